@@ -1,0 +1,16 @@
+api_dep = declare_dependency(include_directories: include_directories('include'))
+install_subdir('include/tenon', install_dir: get_option('includedir'))
+
+schema_files = files(
+  'schemas/activations.toml',
+  'schemas/attention.toml',
+  'schemas/binary.toml',
+  'schemas/convolution.toml',
+  'schemas/generation.toml',
+  'schemas/indexing.toml',
+  'schemas/matmul.toml',
+  'schemas/movement.toml',
+  'schemas/normalization.toml',
+  'schemas/reductions.toml',
+  'schemas/unary.toml',
+)

@@ -1,0 +1,9 @@
+driver_common_dep = declare_dependency(
+  include_directories: root_include,
+  dependencies: [api_dep, kernels_dep, fmt_dep],
+)
+
+host_memory_dep = declare_dependency(
+  link_with: static_library('host_memory', 'host_memory.cpp', dependencies: driver_common_dep),
+  dependencies: driver_common_dep,
+)

@@ -1,0 +1,42 @@
+project(
+  'tenon',
+  'c',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.1',
+  default_options: [
+    'buildtype=release',
+    'optimization=2',
+    'c_std=c99',
+    'cpp_std=c++20',
+    'warning_level=2',
+    'libdir=lib',
+  ],
+)
+
+cxx = meson.get_compiler('cpp')
+python = find_program('python3')
+
+# Zero is the documented value for every field that an ABI struct's initialiser leaves out.
+add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
+add_project_arguments('-fvisibility=hidden', language: ['c', 'cpp'])
+add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
+
+# Internal headers are included by their path from here, which keeps each layer's imports visible.
+root_include = include_directories('.')
+# Turns text files into C++ constants; the script's docstring has its arguments.
+embed = [python, files('tools/embed.py')]
+
+fmt_dep = dependency('fmt', include_type: 'system')
+toml_dep = dependency('tomlplusplus', include_type: 'system')
+threads_dep = dependency('threads')
+
+subdir('api')
+subdir('kernels')
+subdir('hal')
+subdir('drivers')
+subdir('bindings')
+if get_option('tests')
+  subdir('examples')
+endif
+subdir('tests')
