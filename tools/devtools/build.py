@@ -1,0 +1,122 @@
+"""Configuring and compiling Meson build folders."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from devtools import packages, virtualenv
+from devtools.shell import (
+    IN_CI,
+    JOBS,
+    ROOT,
+    Command,
+    DevError,
+    call,
+    lock,
+    output_of,
+    say,
+    succeeds,
+)
+
+# With these, every checkout shares the compiler's cache.
+CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "true"}
+
+Target = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    options: Sequence[str]
+
+    def meson(self, subcommand: str, *arguments: str) -> Command:
+        return [virtualenv.PROGRAMS / "meson", subcommand, "-C", self.folder, *arguments]
+
+    def configure(self, *, tests: bool) -> None:
+        """Runs Meson only if the options or the packages differ from last time."""
+        stamp = self.folder / "dev-configuration.json"
+        configured = (self.folder / "build.ninja").exists()
+        previous = json.loads(stamp.read_text()) if configured and stamp.exists() else {}
+        tests = tests or previous.get("tests", False)
+        options = [
+            *self.options,
+            f"-Dtests={str(tests).lower()}",
+            # In CI, a part whose dependency is missing must not switch itself off.
+            f"-Dauto_features={'enabled' if IN_CI else 'auto'}",
+        ]
+        current = {
+            "tests": tests,
+            "options": options,
+            "absent": [package.debian_name for package in packages.missing(packages.BENCH)],
+        }
+        if current == previous:
+            return
+        say(f"configuring {self.folder.relative_to(ROOT)}")
+        again = ["--reconfigure", "--clearcache"] if configured else []
+        call([virtualenv.PROGRAMS / "meson", "setup", *again, *options, self.folder], CCACHE)
+        stamp.write_text(json.dumps(current))
+
+    def compile(self, targets: Sequence[str] = ("all",)) -> None:
+        ninja: Command = ["ninja", "-C", self.folder, f"-j{JOBS}"]
+        with lock("build"):
+            if "no work to do" in output_of([*ninja, "-n", *targets]):
+                return
+            if not succeeds([*ninja, *targets], CCACHE):
+                raise DevError("the build failed")
+
+    def targets(self) -> list[Target]:
+        self.compile(["build.ninja"])
+        targets: list[Target] = json.loads(
+            (self.folder / "meson-info/intro-targets.json").read_text()
+        )
+        return targets
+
+    def outputs(self, targets: Iterable[Target]) -> list[str]:
+        files = (Path(file) for target in targets for file in target["filename"])
+        return [str(file.relative_to(self.folder)) for file in files]
+
+    def installed_targets(self) -> list[str]:
+        return self.outputs(target for target in self.targets() if target["installed"])
+
+    def product_targets(self, *, subcommand: str = "", python: bool = False) -> list[str]:
+        """The libraries, the drivers and `tenon`, with one subcommand's program and no tests."""
+
+        def is_needed(target: Target) -> bool:
+            source = Path(target["defined_in"]).relative_to(ROOT)
+            if target["type"] == "executable":
+                return target["name"] in ("tenon", f"tenon-{subcommand}")
+            if source.is_relative_to("bindings/python"):
+                return python
+            is_product = source.parts[0] not in ("tests", "examples")
+            return is_product and target["build_by_default"] and target["type"] != "static library"
+
+        return self.outputs(filter(is_needed, self.targets()))
+
+    def python_environment(self) -> dict[str, str]:
+        paths = [str(self.folder / "bindings/python"), os.environ.get("PYTHONPATH")]
+        return {
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "TENON_BUILD_DIR": str(self.folder),
+        }
+
+
+MAIN_BUILD = Build(
+    ROOT / "build", ["--prefix=/", "-Dpython=enabled", "-Dpython.platlibdir=lib/tenon-python"]
+)
+
+
+def prepare(
+    system: Sequence[packages.Package],
+    groups: Sequence[str],
+    *,
+    tests: bool = False,
+    build: Build = MAIN_BUILD,
+) -> None:
+    """Installs system packages and dependency groups, and configures the build."""
+    with lock("build"):
+        packages.ensure([*system, *packages.CI] if IN_CI else system)
+        virtualenv.ensure(["build", *groups])
+        build.configure(tests=tests)

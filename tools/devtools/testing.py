@@ -1,0 +1,106 @@
+"""./dev test: runs Meson's tests and pytest, and counts the outcomes."""
+
+import json
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from xml.etree import ElementTree
+
+from devtools import packages, virtualenv
+from devtools.build import CCACHE, MAIN_BUILD, Build, prepare
+from devtools.shell import ROOT, DevError, UsageError, lock, succeeds
+
+Tally = Counter[str]
+OUTCOMES = ("passed", "failed", "skipped")
+
+
+def checked(tally: Tally, runner_succeeded: bool) -> Tally:
+    """A runner that failed, or found no test, counts as a failure even if no test did."""
+    if not runner_succeeded or tally.total() == 0:
+        tally["failed"] = max(tally["failed"], 1)
+    return tally
+
+
+def run_meson(build: Build, *options: str) -> Tally:
+    log = build.folder / "meson-logs/testlog.json"
+    with lock("tests"):
+        log.unlink(missing_ok=True)
+        command = build.meson("test", "--print-errorlogs", *options)
+        succeeded = succeeds(command, CCACHE, results=True)
+        lines = log.read_text().splitlines() if log.exists() else []
+    outcomes = {"OK": "passed", "EXPECTEDFAIL": "passed", "SKIP": "skipped"}
+    tally = Counter(outcomes.get(json.loads(line)["result"], "failed") for line in lines)
+    return checked(tally, succeeded)
+
+
+def run_pytest(*folders: str) -> Tally:
+    def outcome(case: ElementTree.Element) -> str:
+        tags = {child.tag for child in case}
+        if tags & {"failure", "error"}:
+            return "failed"
+        return "skipped" if "skipped" in tags else "passed"
+
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch) / "report.xml"
+        command = [str(virtualenv.PYTHON), "-m", "pytest", f"--junitxml={report}", *folders]
+        succeeded = succeeds(command, MAIN_BUILD.python_environment(), results=True)
+        cases = ElementTree.parse(report).iter("testcase") if report.exists() else []
+        return checked(Counter(map(outcome, cases)), succeeded)
+
+
+def quick() -> Tally:
+    prepare(packages.TEST, ["runtime", "test"], tests=True)
+    MAIN_BUILD.compile()
+    tally = run_meson(MAIN_BUILD, "--no-rebuild", "--no-suite=full")
+    return tally + run_pytest("tests/abi", "tests/python")
+
+
+def frameworks() -> Tally:
+    prepare(packages.TEST, ["runtime", "test", "frameworks"], tests=True)
+    MAIN_BUILD.compile()
+    return run_pytest("tests/frameworks")
+
+
+def long() -> Tally:
+    prepare(packages.TEST, ["runtime", "test"], tests=True)
+    MAIN_BUILD.compile()
+    return run_meson(MAIN_BUILD, "--no-rebuild", "--suite=full")
+
+
+def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
+    options = [f"-Db_sanitize={sanitizers}", "-Db_lundef=false", "-Dpython=disabled"]
+    flags = "-g1 -fno-sanitize-recover=all"
+    options += ["-Doptimization=1", f"-Dc_args={flags}", f"-Dcpp_args={flags}"]
+    build = Build(ROOT / "build" / name, options)
+    prepare(packages.TEST, [], tests=True, build=build)
+    build.compile(build.product_targets())
+    # Meson builds the selected tests itself.
+    return run_meson(build, "--timeout-multiplier=10", "--no-suite=full", *selection)
+
+
+FULL_PARTS: dict[str, Callable[[], Tally]] = {
+    "long": long,
+    "asan": lambda: sanitized("asan", "address,undefined"),
+    "tsan": lambda: sanitized("tsan", "thread", "--suite=threads"),
+}
+
+
+def main(arguments: list[str]) -> None:
+    match arguments:
+        case []:
+            tally = quick()
+        case ["frameworks"]:
+            tally = frameworks()
+        case ["full", *parts] if set(parts) <= set(FULL_PARTS):
+            tally = sum((FULL_PARTS[part]() for part in parts or FULL_PARTS), Tally())
+        case _:
+            raise UsageError(f"test takes frameworks, or full and any of {', '.join(FULL_PARTS)}")
+
+    print(", ".join(f"{tally[outcome]} {outcome}" for outcome in OUTCOMES), flush=True)
+    if path := os.environ.get("TENON_TEST_TALLY"):
+        with Path(path).open("a") as file:
+            print(*(tally[outcome] for outcome in OUTCOMES), file=file)
+    if tally["failed"]:
+        raise DevError("tests failed")
