@@ -3,3 +3,4 @@ if not get_option('tests')
 endif
 
 subdir('support')
+subdir('unit/driver_common')

@@ -7,3 +7,14 @@ host_memory_dep = declare_dependency(
   link_with: static_library('host_memory', 'host_memory.cpp', dependencies: driver_common_dep),
   dependencies: driver_common_dep,
 )
+
+# For drivers that sit on a vendor's library and compiler.
+vendor_support_dep = declare_dependency(
+  link_with: static_library(
+    'vendor_support',
+    'kernel_cache.cpp',
+    'shared_library.cpp',
+    dependencies: driver_common_dep,
+  ),
+  dependencies: [driver_common_dep, dependency('dl')],
+)

@@ -1,0 +1,62 @@
+// A vendor's library, loaded at run time, so that a driver builds and loads on a machine without
+// it.
+//
+//   struct Api {
+//     SharedLibrary library{"TENON_ACME_LIBRARY", {"libacme.so.2", "libacme.so.1"}};
+//     Symbol<"acmeInit", int(unsigned flags)> init{library};
+//   };
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+
+namespace tenon::driver {
+
+// It is never unloaded, since a vendor's threads may outlive every handle.
+class SharedLibrary {
+ public:
+  // Loads the file that the environment's `variable` names, or else the first of `names` that the
+  // system's loader can. Throws TN_ERROR_NOT_FOUND with the loader's reason for each.
+  SharedLibrary(const char* variable, std::initializer_list<const char*> names);
+
+  // Throws TN_ERROR_UNSUPPORTED if the library does not export `name`.
+  void* find(const char* name) const;
+
+ private:
+  void* handle_ = nullptr;
+  std::string name_;
+};
+
+// A string literal as a template argument.
+template <size_t Size>
+struct SymbolName {
+  constexpr SymbolName(const char (&literal)[Size]) {  // NOLINT(google-explicit-constructor)
+    for (size_t index = 0; index < Size; ++index) {
+      text[index] = literal[index];
+    }
+  }
+
+  char text[Size]{};
+};
+
+// A function of a library. It knows its name, so that an error can say which call failed.
+template <SymbolName Name, typename Function>
+class Symbol;
+
+template <SymbolName Name, typename Result, typename... Parameters>
+class Symbol<Name, Result(Parameters...)> {
+ public:
+  using Signature = Result(Parameters...);
+  static constexpr const char* name = Name.text;
+
+  explicit Symbol(const SharedLibrary& library)
+      : function_(reinterpret_cast<Signature*>(library.find(name))) {}
+
+  Result operator()(Parameters... arguments) const { return function_(arguments...); }
+
+ private:
+  Signature* function_;
+};
+
+}  // namespace tenon::driver
