@@ -3,4 +3,5 @@ if not get_option('tests')
 endif
 
 subdir('support')
+subdir('models')
 subdir('unit/driver_common')
