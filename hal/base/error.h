@@ -1,0 +1,72 @@
+// Inside libtenon a failure is an exception. The C entry points turn it into a status.
+#pragma once
+
+#include <fmt/core.h>
+#include <tenon/types.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tenon::hal {
+
+class Error : public std::runtime_error {
+ public:
+  Error(tn_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+
+  tn_status status() const { return status_; }
+
+  // The same failure, saying where it happened.
+  Error within(std::string_view context) const {
+    return {status_, fmt::format("{}: {}", context, what())};
+  }
+
+ private:
+  tn_status status_;
+};
+
+template <typename... Args>
+[[noreturn]] void fail(tn_status status, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(status, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+[[noreturn]] void invalid(fmt::format_string<Args...> format, Args&&... args) {
+  fail(TN_ERROR_INVALID_ARGUMENT, format, std::forward<Args>(args)...);
+}
+
+template <typename... Args>
+[[noreturn]] void unsupported(fmt::format_string<Args...> format, Args&&... args) {
+  fail(TN_ERROR_UNSUPPORTED, format, std::forward<Args>(args)...);
+}
+
+const char* status_name(tn_status status);
+
+// Describes the exception being handled. One that is not Tenon's own gets `foreign_status`.
+Error current_error(tn_status foreign_status = TN_ERROR_INTERNAL);
+
+// The calling thread's last message, which is what tn_error_message returns.
+const char* last_message() noexcept;
+void set_last_message(std::string_view message) noexcept;
+// How many messages this thread has set, to tell a callback's message from a stale one.
+uint64_t message_count() noexcept;
+
+[[noreturn]] void throw_reported(tn_status status, uint64_t earlier_message_count);
+
+// Calls a driver or a user's callback, which reports through a status and the thread's message.
+template <typename Call>
+void call_foreign(Call&& call) {
+  const uint64_t earlier = message_count();
+  tn_status status = TN_OK;
+  try {
+    status = call();
+  } catch (...) {
+    throw current_error(TN_ERROR_DRIVER).within("an exception escaped");
+  }
+  if (status != TN_OK) {
+    throw_reported(status, earlier);
+  }
+}
+
+}  // namespace tenon::hal

@@ -1,0 +1,140 @@
+#include "hal/device/manifest.h"
+
+#include <dlfcn.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "hal/base/log.h"
+#include "hal/base/toml_table.h"
+
+namespace tenon::hal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t manifest_format = 1;
+// A real manifest has a few hundred bytes.
+constexpr uintmax_t largest_manifest = 64 << 10;
+
+std::string read_text(const fs::path& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) {
+    fail(TN_ERROR_NOT_FOUND, "{}", error.message());
+  }
+  if (size > largest_manifest) {
+    malformed("{} bytes is too large for a manifest", size);
+  }
+  std::string text(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<int64_t>(size))) {
+    fail(TN_ERROR_NOT_FOUND, "the file cannot be read");
+  }
+  return text;
+}
+
+bool is_driver_name(std::string_view name) {
+  return !name.empty() &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
+}
+
+ForkSafety parse_fork_safety(std::string_view text) {
+  if (text == "always") {
+    return ForkSafety::always;
+  }
+  if (text == "until_opened") {
+    return ForkSafety::until_opened;
+  }
+  if (text != "until_loaded") {
+    malformed("fork_safe is \"{}\", not always, until_opened or until_loaded", text);
+  }
+  return ForkSafety::until_loaded;
+}
+
+Manifest parse_manifest(const fs::path& path) {
+  const toml::table table = parse_toml(read_text(path));
+  if (const auto format = required_key<int64_t>(table, "format"); format != manifest_format) {
+    unsupported("its format is {}, and this Tenon reads format {}", format, manifest_format);
+  }
+  if (const auto major = required_key<int64_t>(table, "abi_major"); major != TN_ABI_MAJOR) {
+    unsupported("it is for ABI major {}, and this Tenon has {}", major, TN_ABI_MAJOR);
+  }
+  refuse_unknown_keys(table,
+                      {"format", "name", "module", "abi_major", "priority", "status", "fork_safe"});
+
+  Manifest manifest;
+  manifest.path = path;
+  manifest.name = required_key<std::string>(table, "name");
+  if (!is_driver_name(manifest.name)) {
+    malformed("the name \"{}\" is not lower-case letters, digits and underscores", manifest.name);
+  }
+  manifest.module = path.parent_path() / required_key<std::string>(table, "module");
+  manifest.priority = optional_key<int64_t>(table, "priority").value_or(0);
+  manifest.status = optional_key<std::string>(table, "status").value_or("unverified");
+  if (manifest.status != "verified" && manifest.status != "unverified" &&
+      manifest.status != "testing") {
+    malformed("status is \"{}\", not verified, unverified or testing", manifest.status);
+  }
+  manifest.fork_safety =
+      parse_fork_safety(optional_key<std::string>(table, "fork_safe").value_or("until_loaded"));
+  return manifest;
+}
+
+fs::path locate_library() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<const void*>(&locate_library), &library);
+  std::error_code error;
+  return fs::canonical(library.dli_fname == nullptr ? "" : library.dli_fname, error);
+}
+
+// Resolved at load, since the loader may have been given a path relative to the directory of then.
+// Never destroyed, so that static destructors can still create a runtime.
+const fs::path* const library_path = new fs::path(locate_library());
+
+void list_folder(const fs::path& folder, bool enter_subfolders, std::vector<fs::path>& manifests) {
+  std::error_code error;
+  std::vector<fs::path> entries;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  if (error) {
+    log(TN_LOG_WARNING, "cannot look for drivers in {}: {}", folder.string(), error.message());
+  }
+  std::ranges::sort(entries);
+  for (const fs::path& entry : entries) {
+    if (entry.extension() == ".toml") {
+      manifests.push_back(entry);
+    } else if (enter_subfolders && fs::is_directory(entry, error)) {
+      list_folder(entry, false, manifests);
+    }
+  }
+}
+
+}  // namespace
+
+Manifest read_manifest(const fs::path& path) {
+  try {
+    return parse_manifest(path);
+  } catch (const Error& error) {
+    throw error.within(fmt::format("the manifest {}", path.string()));
+  }
+}
+
+std::vector<fs::path> find_manifests(const std::vector<std::string>& folder_lists) {
+  std::vector<fs::path> manifests;
+  if (!library_path->empty()) {
+    list_folder(library_path->parent_path() / "tenon-drivers", true, manifests);
+  }
+  for (const std::string& folders : folder_lists) {
+    std::istringstream stream(folders);
+    for (std::string folder; std::getline(stream, folder, ':');) {
+      // In a shell's search paths an empty entry is the working directory. Here it is nothing.
+      if (!folder.empty()) {
+        list_folder(fs::absolute(folder), false, manifests);
+      }
+    }
+  }
+  return manifests;
+}
+
+}  // namespace tenon::hal
