@@ -5,3 +5,4 @@ driver_install_dir = get_option('libdir') / 'tenon-drivers'
 driver_modules = []
 
 subdir('common')
+subdir('sim')

@@ -5,3 +5,4 @@ endif
 subdir('support')
 subdir('models')
 subdir('unit/driver_common')
+subdir('unit/sim')

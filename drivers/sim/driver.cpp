@@ -1,0 +1,158 @@
+// The simulated NPU's entry point: its devices, properties and extensions.
+#include <tenon/driver.h>
+
+#include <vector>
+
+#include "drivers/sim/device.h"
+#include "drivers/sim/events.h"
+#include "drivers/sim/memory.h"
+
+namespace tenon::sim {
+namespace {
+
+constexpr uint32_t device_count = 4;
+
+void check_index(uint32_t index) {
+  if (index >= device_count) {
+    driver::fail(TN_ERROR_NOT_FOUND, "sim has {} devices", device_count);
+  }
+}
+
+tn_status enumerate(uint32_t index, tn_driver_device_info* out_info) {
+  return driver::guarded([&] {
+    check_index(index);
+    out_info->kind = TN_DEVICE_ACCELERATOR;
+    out_info->named_only = 1;
+    std::string_view("Simulated NPU").copy(out_info->description, sizeof(out_info->description));
+  });
+}
+
+tn_status open(uint32_t index, const tn_named_value* options, uint32_t option_count,
+               tn_driver_device** out_device) {
+  return driver::guarded([&] {
+    check_index(index);
+    auto* device = new Device({options, option_count});
+    device->ledger.add(Count::devices, 1);
+    *out_device = reinterpret_cast<tn_driver_device*>(device);
+  });
+}
+
+// Keeps a device that was closed too early, so that the calls which should have come first are
+// still safe, and what they never release still shows in the process's counts.
+void abandon(Device& device) {
+  static std::mutex mutex;
+  static auto* abandoned = new std::vector<Device*>;
+  const std::lock_guard lock(mutex);
+  abandoned->push_back(&device);
+}
+
+void close(tn_driver_device* handle) {
+  Device& device = Device::from(handle);
+  Ledger& ledger = device.ledger;
+  ledger.add(Count::devices, -1);
+  const int64_t buffers = ledger.get(Count::buffers) + ledger.get(Count::pinned);
+  const int64_t plans = ledger.get(Count::plans);
+  const int64_t streams = ledger.get(Count::streams);
+  const int64_t events = ledger.get(Count::events);
+  if (buffers + plans + streams + events == 0) {
+    delete &device;
+    return;
+  }
+  ledger.note_breach(
+      fmt::format("the device is closed with {} buffers, {} plans, {} streams and {} events live",
+                  buffers, plans, streams, events));
+  abandon(device);
+}
+
+std::optional<int64_t> integer_property(const Device& device, std::string_view name) {
+  if (name == "alignment") {
+    return device.profile.alignment;
+  }
+  if (name == "tail_padding") {
+    return device.profile.tail_padding;
+  }
+  if (name == "copy_alignment") {
+    return device.profile.copy_alignment;
+  }
+  return device.ledger.query(name);
+}
+
+// It answers on a lost device too, so that the counts can still be read.
+tn_status query(tn_driver_device* handle, const char* name, tn_value* out_value) {
+  return driver::guarded([&] {
+    const Device& device = Device::from(handle);
+    const Profile& profile = device.profile;
+    const std::string_view property = name;
+    if (property == "dtypes") {
+      *out_value = {TN_VALUE_INTEGERS,
+                    static_cast<uint32_t>(profile.dtypes.size()),
+                    {.integers = profile.dtypes.data()}};
+    } else if (property == "sim.profile") {
+      *out_value = {TN_VALUE_TEXT, 0, {.text = profile.name.c_str()}};
+    } else if (const std::optional<int64_t> value = integer_property(device, property)) {
+      *out_value = {TN_VALUE_INTEGER, 0, {.integer = *value}};
+    } else {
+      driver::fail(TN_ERROR_NOT_FOUND, "sim has no property {}", property);
+    }
+  });
+}
+
+tn_status create_plan(tn_driver_device* handle, const tn_driver_node* node,
+                      tn_driver_plan_info* /*out_info*/, tn_driver_plan** /*out_plan*/) {
+  return serve(handle, [&](Device& device) {
+    device.ledger.breach("{} is offered, but was not declared", node->name);
+  });
+}
+
+void destroy_plan(tn_driver_device* handle, tn_driver_plan* plan) {
+  serve_release(handle, [&](Device& device) { device.plans.remove(plan); });
+}
+
+tn_status launch(tn_driver_device* handle, tn_driver_stream* /*stream*/,
+                 const tn_driver_launch* launch) {
+  return serve(handle, [&](Device& device) { device.plans.find(launch->plan); });
+}
+
+const void* find_extension(tn_driver_device* handle, const char* name) {
+  const Profile& profile = Device::from(handle).profile;
+  const std::string_view extension = name;
+  if (extension == TN_EXTENSION_STREAMS) {
+    return &streams_extension;
+  }
+  if (extension == TN_EXTENSION_TIMESTAMPS && profile.timestamps) {
+    return &timestamps_extension;
+  }
+  if (extension == TN_EXTENSION_PINNED_MEMORY && profile.pinned_copies) {
+    return &pinned_memory_extension;
+  }
+  return nullptr;
+}
+
+}  // namespace
+}  // namespace tenon::sim
+
+tn_status tenon_driver_entry(const tn_driver_host* host, const tn_driver** out_driver) {
+  namespace sim = tenon::sim;
+  tenon::driver::host = host;
+  static const tn_driver table{
+      .size = sizeof(table),
+      .abi_major = TN_ABI_MAJOR,
+      .abi_minor = TN_ABI_MINOR,
+      .name = "sim",
+      .enumerate = sim::enumerate,
+      .open = sim::open,
+      .close = sim::close,
+      .query = sim::query,
+      .allocate = sim::allocate,
+      .free = sim::free,
+      .write = sim::write,
+      .read = sim::read,
+      .copy = sim::copy,
+      .create_plan = sim::create_plan,
+      .destroy_plan = sim::destroy_plan,
+      .launch = sim::launch,
+      .find_extension = sim::find_extension,
+  };
+  *out_driver = &table;
+  return TN_OK;
+}
