@@ -6,3 +6,4 @@ driver_modules = []
 
 subdir('common')
 subdir('sim')
+subdir('reference')

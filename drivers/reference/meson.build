@@ -1,0 +1,41 @@
+# A library, so that test drivers can wrap the same loops.
+reference_dep = declare_dependency(
+  link_with: static_library(
+    'reference',
+    'arithmetic.cpp',
+    'driver.cpp',
+    'element.cpp',
+    'plan.cpp',
+    'tensor.cpp',
+    'operators/activations.cpp',
+    'operators/attention.cpp',
+    'operators/binary.cpp',
+    'operators/convolution.cpp',
+    'operators/generation.cpp',
+    'operators/indexing.cpp',
+    'operators/matmul.cpp',
+    'operators/movement.cpp',
+    'operators/normalization.cpp',
+    'operators/reductions.cpp',
+    'operators/unary.cpp',
+    # Sums must not depend on whether the host fuses a multiplication and an addition.
+    cpp_args: '-ffp-contract=off',
+    dependencies: host_memory_dep,
+  ),
+  dependencies: host_memory_dep,
+)
+
+driver_modules += shared_module(
+  'tenon_reference',
+  'entry.cpp',
+  dependencies: reference_dep,
+  install: true,
+  install_dir: driver_install_dir,
+)
+
+configure_file(
+  input: 'reference.toml',
+  output: '@PLAINNAME@',
+  copy: true,
+  install_dir: driver_install_dir,
+)
