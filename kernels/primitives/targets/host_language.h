@@ -1,0 +1,37 @@
+// The part of a target header that is the same wherever the host's C++ compiler builds the kernels
+// ahead of time. A block is one thread, and its loops are left for the compiler to vectorise.
+#pragma once
+
+#include <math.h>  // NOLINT(modernize-deprecated-headers): kernels call the overloads unqualified
+#include <tenon/types.h>
+
+#include <bit>
+#include <cstdint>
+
+#include "kernels/primitives/built_kernel.h"
+
+using tn_u8 = uint8_t;
+using tn_u16 = uint16_t;
+using tn_u32 = uint32_t;
+using tn_u64 = uint64_t;
+using tn_i64 = int64_t;
+
+#define TN_THREADS 1
+#define TN_LOCAL
+#define TN_MAY_ALIAS __attribute__((may_alias))
+#define TN_UNROLL _Pragma("GCC unroll 8")
+#define TN_FUNCTION static inline __attribute__((always_inline, unused))
+#define TN_ROUTINE static __attribute__((noinline, unused))
+
+#define tn_f32_to_bits std::bit_cast<tn_u32, float>
+#define tn_f32_from_bits std::bit_cast<float, tn_u32>
+#define tn_f64_to_bits std::bit_cast<tn_u64, double>
+#define tn_f64_from_bits std::bit_cast<double, tn_u64>
+
+#define TN_KERNEL(function, Arguments, Scratch)                             \
+  constexpr tenon::kernels::BuiltKernel built_kernel{                       \
+      [](const tn_context& context, const void* arguments, void* scratch) { \
+        function(&context, static_cast<const Arguments*>(arguments),        \
+                 static_cast<Scratch*>(scratch));                           \
+      },                                                                    \
+      sizeof(Arguments), sizeof(Scratch)};
