@@ -5,4 +5,5 @@ endif
 subdir('support')
 subdir('models')
 subdir('unit/driver_common')
+subdir('unit/reference')
 subdir('unit/sim')
