@@ -3,7 +3,7 @@ project(
   'c',
   'cpp',
   version: '0.1.0',
-  meson_version: '>=1.1',
+  meson_version: '>=1.3',
   default_options: [
     'buildtype=release',
     'optimization=2',

@@ -1,5 +1,6 @@
 api_dep = declare_dependency(include_directories: include_directories('include'))
 install_subdir('include/tenon', install_dir: get_option('includedir'))
+subdir('pkgconfig')
 
 schema_files = files(
   'schemas/activations.toml',
