@@ -7,3 +7,4 @@ driver_modules = []
 subdir('common')
 subdir('sim')
 subdir('reference')
+subdir('cpu')

@@ -1,0 +1,277 @@
+// matmul and linear, with f32 activations: c = activation(a times b + bias).
+//
+// A unit of work is a block of rows times one panel of columns. With many rows, each block of the
+// panel is brought into the first-level cache as f32 and multiplied by every tile of rows. With
+// few, b is streamed from memory once, as it lies.
+#include <optional>
+
+#include "drivers/cpu/operators.h"
+#include "drivers/cpu/packing.h"
+#include "drivers/cpu/strided_loop.h"
+
+namespace tenon::cpu {
+namespace {
+
+// Up to here, reading b takes longer than multiplying by it.
+constexpr int64_t most_streamed_rows = 4;
+// A block of b, in elements. Each block costs a pass over c.
+constexpr int64_t b_block_size = 8192;
+// A block of a stays in the second-level cache while this many panels pass it.
+constexpr int64_t most_block_rows = 192;
+constexpr int64_t panels_per_group = 8;
+// Rows of a row-major b that are streamed together.
+constexpr int64_t streamed_depth = 16;
+
+struct alignas(64) BBlock {
+  std::array<float, b_block_size> values;
+};
+
+// The size of equal blocks, a multiple of `step`, that cover `count` and are at most about `most`.
+int64_t even_block(int64_t count, int64_t most, int64_t step) {
+  return divide_up(divide_up(count, divide_up(count, most)), step) * step;
+}
+
+MapKernel activation_kernel(const NodeView& node, const ElementwiseKernels& kernels) {
+  const std::string_view name = node.name() == "linear" ? node.text("activation") : "none";
+  const std::initializer_list<std::pair<std::string_view, MapKernel>> activations = {
+      {"none", nullptr},
+      {"relu", kernels.relu},
+      {"gelu", kernels.gelu},
+      {"gelu_tanh", kernels.gelu_tanh},
+      {"silu", kernels.silu}};
+  for (const auto& [known, kernel] : activations) {
+    if (name == known) {
+      return kernel;
+    }
+  }
+  driver::unsupported("the tuned kernel has no activation {}", name);
+}
+
+using Loop = StridedLoop<3>;  // c, a, b
+
+// Over the rows of c. Leading dimensions that share b merge with them where the strides allow.
+Loop loop_over_rows(const NodeView& node) {
+  auto dimensions = Loop::dimensions_of({&node.output(), &node.input(0), &node.input(1)});
+  dimensions.pop_back();
+  const bool shares_b = node.name() == "linear" || node.input(1).layout >= TN_LAYOUT_PRIVATE;
+  for (Loop::Dimension& dimension : dimensions) {
+    if (shares_b || &dimension == &dimensions.back()) {
+      dimension.strides[2] = 0;
+    }
+  }
+  return Loop(dimensions);
+}
+
+class MatmulPlan final : public Plan {
+ public:
+  MatmulPlan(const NodeView& node, const Kernels& kernels)
+      : kernels_(kernels),
+        activation_(activation_kernel(node, kernels.elementwise)),
+        has_bias_(node.has_input(2)),
+        a_depth_stride_(node.input(0).strides[node.input(0).rank - 1]),
+        b_(node.input(1)),
+        b_dtype_(node.input(1).dtype),
+        b_is_packed_(node.input(1).layout == packed_layout(kernels)),
+        width_(kernels.matrix.panel_width),
+        panels_(divide_up(b_.columns, width_)),
+        batches_(loop_over_rows(node)) {
+    require_f32(node);
+    require_contiguous(node.output(), node.output().rank - 1, "the result");
+    if (has_bias_) {
+      require_contiguous(node.input(2), 0, "bias");
+    }
+    if (batches_.inner().strides[2] == 0) {
+      rows_ = batches_.inner();
+      batches_ = batches_.outer();
+    }
+    block_rows_ = even_block(rows_.size, most_block_rows, kernels.matrix.tile_rows);
+    row_blocks_ = divide_up(rows_.size, block_rows_);
+    block_depth_ = even_block(b_.rows, b_block_size / width_, 1);
+    stream_ = choose_stream();
+  }
+
+  void run(const Operands& operands, Team& team) const override {
+    const int64_t units = batches_.count() * row_blocks_ * panels_;
+    const int64_t panel_size = b_.rows * width_;
+    if (stream_) {
+      team.for_ranges(units, panel_size * element_size(b_dtype_), [&](int64_t first, int64_t last) {
+        for_each_part(operands, first, last, panels_, [&](const Product& part) { stream(part); });
+      });
+      return;
+    }
+    const int64_t cost = panel_size * block_rows_ / 2;
+    for_ranges_with<BBlock>(team, units, cost, [&](BBlock& block, int64_t first, int64_t last) {
+      for_each_part(operands, first, last, panels_per_group,
+                    [&](const Product& part) { multiply_blocks(part, block); });
+    });
+  }
+
+ private:
+  struct Stream {
+    ProductKernel kernel;
+    int64_t b_stride;
+    int64_t depth;  // of one call
+  };
+
+  std::optional<Stream> choose_stream() const {
+    const MatrixKernels& matrix = kernels_.matrix;
+    if (rows_.size > most_streamed_rows) {
+      return std::nullopt;
+    }
+    if (b_is_packed_) {
+      return Stream{for_dtype(matrix.stream_panels, b_dtype_), width_, b_.rows};
+    }
+    if (b_.row_stride == 1 && a_depth_stride_ == 1) {
+      return Stream{for_dtype(matrix.stream_columns, b_dtype_), b_.column_stride, b_.rows};
+    }
+    if (b_.column_stride == 1) {
+      return Stream{for_dtype(matrix.stream_rows, b_dtype_), b_.row_stride, streamed_depth};
+    }
+    return std::nullopt;
+  }
+
+  // Element (k, column) of b or of a part of it. `column` is the first of a panel.
+  const std::byte* b_at(const void* b, int64_t k, int64_t column) const {
+    const int64_t offset = b_is_packed_ ? column * b_.rows + k * width_
+                                        : k * b_.row_stride + column * b_.column_stride;
+    return static_cast<const std::byte*>(b) + offset * element_size(b_dtype_);
+  }
+
+  // Calls `multiply` on the parts of the product that some units make up, and activates each.
+  template <typename Multiply>
+  void for_each_part(const Operands& operands, int64_t first, int64_t last, int64_t most_panels,
+                     const Multiply& multiply) const {
+    while (first < last) {
+      const int64_t panel = first % panels_;
+      const int64_t panels = std::min({most_panels, panels_ - panel, last - first});
+      const int64_t column = panel * width_;
+      const int64_t row = first / panels_ % row_blocks_ * block_rows_;
+      const Loop::Offsets batch = batches_.offsets(first / panels_ / row_blocks_);
+      const Product part{
+          .rows = std::min(block_rows_, rows_.size - row),
+          .columns = std::min(panels * width_, b_.columns - column),
+          .depth = b_.rows,
+          .a = operands.input<float>(0) + batch[1] + row * rows_.strides[1],
+          .a_row_stride = rows_.strides[1],
+          .a_depth_stride = a_depth_stride_,
+          .b = b_at(operands.input(1) + batch[2] * element_size(b_dtype_), 0, column),
+          .c = operands.output<float>() + batch[0] + row * rows_.strides[0] + column,
+          .c_stride = rows_.strides[0],
+          .addend = has_bias_ ? operands.input<float>(2) + column : nullptr};
+      multiply(part);
+      activate(part);
+      first += panels;
+    }
+  }
+
+  void activate(const Product& part) const {
+    for (int64_t row = 0; activation_ != nullptr && row < part.rows; ++row) {
+      activation_(part.c + row * part.c_stride, part.c + row * part.c_stride, part.columns);
+    }
+  }
+
+  // The part's share from `k` and `column` on, of at most this size. Later depths add to c.
+  Product block_of(const Product& part, int64_t k, int64_t depth, int64_t column,
+                   int64_t columns) const {
+    Product block = part;
+    block.depth = std::min(depth, part.depth - k);
+    block.columns = std::min(columns, part.columns - column);
+    block.a += k * a_depth_stride_;
+    block.b = b_at(part.b, k, column);
+    block.c += column;
+    if (k > 0) {
+      block.addend = block.c;
+      block.addend_stride = block.c_stride;
+    } else if (has_bias_) {
+      block.addend += column;
+    }
+    return block;
+  }
+
+  void stream(const Product& part) const {
+    for (int64_t k = 0; k < part.depth; k += stream_->depth) {
+      Product block = block_of(part, k, stream_->depth, 0, part.columns);
+      block.b_stride = stream_->b_stride;
+      stream_->kernel(block);
+    }
+  }
+
+  void multiply_blocks(const Product& part, BBlock& scratch) const {
+    for (int64_t k = 0; k < part.depth; k += block_depth_) {
+      for (int64_t column = 0; column < part.columns; column += width_) {
+        Product block = block_of(part, k, block_depth_, column, width_);
+        if (b_is_packed_) {
+          block.upcoming = packed_block_after(part, k, column);
+          block.upcoming_bytes = block_depth_ * width_ * element_size(b_dtype_);
+        }
+        if (!b_is_packed_ || b_dtype_ != TN_F32) {
+          copy_to_panel(block, scratch.values.data());
+          block.b = scratch.values.data();
+        }
+        kernels_.matrix.panel(block);
+      }
+    }
+  }
+
+  // After the part's last block, the likeliest is the first of the next panel.
+  const void* packed_block_after(const Product& part, int64_t k, int64_t column) const {
+    if (column + width_ < part.columns) {
+      return b_at(part.b, k, column + width_);
+    }
+    if (k + block_depth_ < part.depth) {
+      return b_at(part.b, k + block_depth_, 0);
+    }
+    return b_at(part.b, 0, column + width_);
+  }
+
+  void copy_to_panel(const Product& block, float* panel) const {
+    if (b_is_packed_) {
+      for_dtype(kernels_.conversion.to_f32, b_dtype_)(block.b, panel, block.depth * width_);
+      return;
+    }
+    if (block.columns < width_) {
+      std::fill_n(panel, block.depth * width_, 0.0F);
+    }
+    const BlockKernel copy = for_dtype(kernels_.conversion.block_to_f32, b_dtype_);
+    copy({.rows = block.depth,
+          .columns = block.columns,
+          .source = block.b,
+          .source_row_stride = b_.row_stride,
+          .source_column_stride = b_.column_stride,
+          .target = panel,
+          .target_row_stride = width_});
+  }
+
+  Kernels kernels_;
+  MapKernel activation_;
+  bool has_bias_;
+  int64_t a_depth_stride_;
+  Matrix b_;
+  tn_dtype b_dtype_;
+  bool b_is_packed_;
+  int64_t width_;
+  int64_t panels_;
+  Loop batches_;
+  Loop::Dimension rows_{1, {}};
+  int64_t block_rows_;
+  int64_t row_blocks_;
+  int64_t block_depth_;
+  std::optional<Stream> stream_;
+};
+
+PlanPointer plan_matmul(const NodeView& node, const Kernels& kernels) {
+  return std::make_unique<MatmulPlan>(node, kernels);
+}
+
+constexpr auto operators = std::to_array<Operator>({
+    {{"matmul", "", 1, 2}, plan_matmul},
+    {{"linear", "activation", 1, 3}, plan_matmul},
+});
+
+}  // namespace
+
+std::span<const Operator> matmul_operators() {
+  return operators;
+}
+
+}  // namespace tenon::cpu

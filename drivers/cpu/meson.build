@@ -1,0 +1,34 @@
+tbb_dep = dependency('tbb', include_type: 'system')
+
+# Apart from the module, so that the unit tests can link it.
+cpu_threads_dep = declare_dependency(
+  link_with: static_library(
+    'cpu_threads',
+    files('processors.cpp', 'team.cpp'),
+    include_directories: root_include,
+    dependencies: [tbb_dep, threads_dep],
+  ),
+  include_directories: root_include,
+  dependencies: tbb_dep,
+)
+
+driver_modules += shared_module(
+  'tenon_cpu',
+  files(
+    'attention.cpp',
+    'attention_few.cpp',
+    'attention_many.cpp',
+    'device.cpp',
+    'driver.cpp',
+    'elementwise.cpp',
+    'matmul.cpp',
+    'movement.cpp',
+    'packing.cpp',
+    'rows.cpp',
+  ),
+  dependencies: [host_memory_dep, cpu_kernels_dep, cpu_threads_dep],
+  install: true,
+  install_dir: driver_install_dir,
+)
+
+configure_file(input: 'cpu.toml', output: 'cpu.toml', copy: true, install_dir: driver_install_dir)

@@ -1,0 +1,16 @@
+// The tuned operators, a family to a file.
+#pragma once
+
+#include <span>
+
+#include "drivers/cpu/plan.h"
+
+namespace tenon::cpu {
+
+std::span<const Operator> attention_operators();
+std::span<const Operator> elementwise_operators();
+std::span<const Operator> matmul_operators();
+std::span<const Operator> movement_operators();
+std::span<const Operator> row_operators();
+
+}  // namespace tenon::cpu

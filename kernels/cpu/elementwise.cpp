@@ -1,0 +1,93 @@
+// Functions of one or two rows, element by element.
+#include "kernels/cpu/functions.h"
+#include "kernels/cpu/kernels.h"
+
+namespace tenon::cpu::TENON_ISA {
+namespace {
+
+template <Floats (*Function)(Floats)>
+[[gnu::flatten]] void map(const void* x, void* result, int64_t length) {
+  const auto* source = static_cast<const float*>(x);
+  auto* target = static_cast<float*>(result);
+  for_each_vector(length, [&](int64_t first, int64_t count) {
+    store(target + first, Function(load(source + first, count)), count);
+  });
+}
+
+template <Floats (*Function)(Floats, Floats)>
+[[gnu::flatten]] void zip(const float* a, int64_t a_step, const float* b, int64_t b_step,
+                          float* result, int64_t length) {
+  const Floats a_repeated = splat(*a);
+  const Floats b_repeated = splat(*b);
+  for_each_vector(length, [&](int64_t first, int64_t count) {
+    const Floats left = a_step == 0 ? a_repeated : load(a + first, count);
+    const Floats right = b_step == 0 ? b_repeated : load(b + first, count);
+    store(result + first, Function(left, right), count);
+  });
+}
+
+// The C library reduces an angle of any size exactly, and models take few sines.
+template <float (*Function)(float)>
+void map_scalars(const void* x, void* result, int64_t length) {
+  for (int64_t index = 0; index < length; ++index) {
+    static_cast<float*>(result)[index] = Function(static_cast<const float*>(x)[index]);
+  }
+}
+
+float sine(float x) {
+  return __builtin_sinf(x);
+}
+
+float cosine(float x) {
+  return __builtin_cosf(x);
+}
+
+Floats relu(Floats x) {
+  return at_least(x, Floats{});
+}
+
+Floats add(Floats a, Floats b) {
+  return a + b;
+}
+
+Floats subtract(Floats a, Floats b) {
+  return a - b;
+}
+
+Floats multiply(Floats a, Floats b) {
+  return a * b;
+}
+
+Floats swiglu(Floats gate, Floats x) {
+  return silu(gate) * x;
+}
+
+Floats add_bias(Floats score, Floats bias) {
+  return bias == -infinity ? bias : score + bias;
+}
+
+Floats hide(Floats score, Floats visible) {
+  return visible == 0 ? splat(-infinity) : score;
+}
+
+}  // namespace
+
+extern constexpr ElementwiseKernels elementwise_kernels{
+    .relu = map<relu>,
+    .sigmoid = map<sigmoid>,
+    .silu = map<silu>,
+    .gelu = map<gelu>,
+    .gelu_tanh = map<gelu_tanh>,
+    .tanh = map<tanh>,
+    .exp = map<exp>,
+    .sin = map_scalars<sine>,
+    .cos = map_scalars<cosine>,
+    .add = zip<add>,
+    .sub = zip<subtract>,
+    .mul = zip<multiply>,
+    .swiglu = zip<swiglu>,
+    .add_bias = zip<add_bias>,
+    .hide = zip<hide>,
+};
+
+}  // namespace tenon::cpu::TENON_ISA

@@ -1,0 +1,287 @@
+// Matrix products. Each kernel is a tile, whose sums stay in registers, repeated over the result.
+#include "kernels/cpu/formats.h"
+#include "kernels/cpu/kernels.h"
+
+namespace tenon::cpu::TENON_ISA {
+namespace {
+
+static_assert(panel_width <= most_panel_width);
+
+// With 16 registers, 12 sums leave room for a row of the panel and an element of a. With 32, 16
+// sums already hide the latency of the multipliers, and more rows of a would compete for the ways
+// of the first-level cache when its stride is a power of two.
+constexpr int64_t tile_rows = registers == 32 ? 8 : 6;
+// Rows that share one pass over b in the bandwidth-bound kernels.
+constexpr int64_t stream_tile_rows = registers == 32 ? 4 : 3;
+// One thread needs several sequential streams to keep enough reads from memory in flight.
+constexpr int64_t read_streams = 4;
+// How far each stream asks ahead, since the hardware's prefetcher starts slowly on a short one.
+constexpr int64_t prefetch_distance = 1024;
+
+// Runs Tile<rows>::run for a number of rows known only at run time, from 1 to `Most`.
+template <template <int64_t> typename Tile, int64_t Most, typename... Arguments>
+TENON_INLINE void run_tile(int64_t rows, const Arguments&... arguments) {
+  if (rows >= Most) {
+    Tile<Most>::run(arguments...);
+  } else if constexpr (Most > 1) {
+    run_tile<Tile, Most - 1>(rows, arguments...);
+  }
+}
+
+TENON_INLINE void store_sums(const Product& product, int64_t row, int64_t column, Floats sums,
+                             int64_t count) {
+  if (product.addend != nullptr) {
+    sums += load(product.addend + row * product.addend_stride + column, count);
+  }
+  store(product.c + row * product.c_stride + column, sums, count);
+}
+
+// Kept out of line, so that the rare edge of the result costs each tile one call.
+[[gnu::noinline]] void store_edge(const Product& product, int64_t row, int64_t column,
+                                  const Floats* sums, int64_t rows, int64_t vectors) {
+  for (int64_t index = 0; index < rows; ++index) {
+    for (int64_t first = column; first < product.columns; first += lanes) {
+      store_sums(product, row + index, first, sums[index * vectors + (first - column) / lanes],
+                 lesser(lanes, product.columns - first));
+    }
+  }
+}
+
+// The sums for `Rows` rows of the result and `Vectors` vectors of its columns.
+template <int64_t Rows, int64_t Vectors>
+struct Sums {
+  Floats values[Rows][Vectors];
+
+  TENON_INLINE void clear() {
+    TENON_UNROLL
+    for (int64_t index = 0; index < Rows * Vectors; ++index) {
+      values[index / Vectors][index % Vectors] = Floats{};
+    }
+  }
+
+  // Adds a column of a times a row of b. `count` is of the lanes in each of its vectors.
+  template <typename Format>
+  TENON_INLINE void add_outer_product(const float* a, int64_t a_stride,
+                                      const typename Format::Element* b, int64_t count = lanes) {
+    Floats b_row[Vectors];
+    TENON_UNROLL
+    for (int64_t vector = 0; vector < Vectors; ++vector) {
+      b_row[vector] = Format::load(b + vector * lanes, count);
+    }
+    TENON_UNROLL
+    for (int64_t row = 0; row < Rows; ++row) {
+      const Floats factor = splat(a[row * a_stride]);
+      TENON_UNROLL
+      for (int64_t vector = 0; vector < Vectors; ++vector) {
+        values[row][vector] += factor * b_row[vector];
+      }
+    }
+  }
+
+  TENON_INLINE void add(const Sums& other) {
+    TENON_UNROLL
+    for (int64_t index = 0; index < Rows * Vectors; ++index) {
+      values[index / Vectors][index % Vectors] += other.values[index / Vectors][index % Vectors];
+    }
+  }
+
+  TENON_INLINE void store(const Product& shared, int64_t row, int64_t column) const {
+    if (column + Vectors * lanes > shared.columns) {
+      Floats spilled[Rows * Vectors];
+      TENON_UNROLL
+      for (int64_t index = 0; index < Rows * Vectors; ++index) {
+        spilled[index] = values[index / Vectors][index % Vectors];
+      }
+      store_edge(shared, row, column, spilled, Rows, Vectors);
+      return;
+    }
+    const Product product = shared;  // a copy that the stores cannot alias
+    TENON_UNROLL
+    for (int64_t index = 0; index < Rows * Vectors; ++index) {
+      store_sums(product, row + index / Vectors, column + index % Vectors * lanes,
+                 values[index / Vectors][index % Vectors], lanes);
+    }
+  }
+};
+
+template <int64_t Rows>
+struct PanelTile {
+  [[gnu::noinline]] static void run(const Product& product, int64_t row, const char* upcoming,
+                                    int64_t upcoming_step) {
+    const int64_t a_row_stride = product.a_row_stride;
+    const int64_t a_depth_stride = product.a_depth_stride;
+    const float* a = product.a + row * a_row_stride;
+    const auto* b = static_cast<const float*>(product.b);
+    const float* const b_end = b + product.depth * panel_width;
+    Sums<Rows, panel_vectors> sums;
+    sums.clear();
+    for (; b != b_end; b += panel_width) {
+      sums.template add_outer_product<F32>(a, a_row_stride, b);
+      __builtin_prefetch(upcoming, 0, 2);
+      upcoming += upcoming_step;
+      a += a_depth_stride;
+    }
+    sums.store(product, row, 0);
+  }
+};
+
+void multiply_panel(const Product& product) {
+  const int64_t steps = (product.rows + tile_rows - 1) / tile_rows * product.depth;
+  const int64_t upcoming_step = lesser(cache_line, (product.upcoming_bytes + steps - 1) / steps);
+  const auto* upcoming = static_cast<const char*>(upcoming_step > 0 ? product.upcoming : product.b);
+  for (int64_t row = 0; row < product.rows; row += tile_rows) {
+    run_tile<PanelTile, tile_rows>(product.rows - row, product, row, upcoming, upcoming_step);
+    upcoming += upcoming_step * product.depth;
+  }
+}
+
+// Lane i of the result, for i below 4, is the sum of the lanes of x[i].
+TENON_INLINE Floats sum_each(const Floats (&x)[read_streams]) {
+  const auto fold = [](Floats a, Floats b) {
+    return interleave<0>(a, b) + interleave<lanes / 2>(a, b);
+  };
+  return sum_lanes<read_streams>(fold(fold(x[0], x[2]), fold(x[1], x[3])));
+}
+
+template <typename Format>
+struct Streaming {
+  using Element = typename Format::Element;
+
+  TENON_INLINE static void prefetch_ahead(const Element* place, int64_t elements) {
+    TENON_UNROLL
+    for (int64_t byte = 0; byte < elements * int64_t{sizeof(Element)}; byte += cache_line) {
+      __builtin_prefetch(reinterpret_cast<const char*>(place) + prefetch_distance + byte);
+    }
+  }
+
+  // One panel, read as several streams that each take a part of the depth.
+  template <int64_t Rows>
+  struct Panel {
+    [[gnu::noinline]] static void run(const Product& product, int64_t row, int64_t column) {
+      constexpr int64_t chains = Rows == 1 ? read_streams : 1;
+      const int64_t a_row_stride = product.a_row_stride;
+      const int64_t a_depth_stride = product.a_depth_stride;
+      const float* a = product.a + row * a_row_stride;
+      const Element* b = static_cast<const Element*>(product.b) + column * product.depth;
+      const int64_t part = product.depth / read_streams;
+      Sums<Rows, panel_vectors> sums[chains];
+      TENON_UNROLL
+      for (auto& chain : sums) {
+        chain.clear();
+      }
+      for (int64_t step = 0; step < part; ++step) {
+        TENON_UNROLL
+        for (int64_t stream = 0; stream < read_streams; ++stream) {
+          const int64_t k = stream * part + step;
+          prefetch_ahead(b + k * panel_width, panel_width);
+          sums[stream % chains].template add_outer_product<Format>(
+              a + k * a_depth_stride, a_row_stride, b + k * panel_width);
+        }
+      }
+      for (int64_t k = part * read_streams; k < product.depth; ++k) {
+        sums[0].template add_outer_product<Format>(a + k * a_depth_stride, a_row_stride,
+                                                   b + k * panel_width);
+      }
+      TENON_UNROLL
+      for (int64_t chain = 1; chain < chains; ++chain) {
+        sums[0].add(sums[chain]);
+      }
+      sums[0].store(product, row, column);
+    }
+  };
+
+  // Dot products with one column of b for each stream.
+  template <int64_t Rows>
+  struct Columns {
+    [[gnu::flatten]] static void run(const Product& product, int64_t row, int64_t column) {
+      const int64_t columns = lesser(read_streams, product.columns - column);
+      const float* a = product.a + row * product.a_row_stride;
+      const Element* b[read_streams];
+      TENON_UNROLL
+      for (int64_t stream = 0; stream < read_streams; ++stream) {
+        b[stream] = static_cast<const Element*>(product.b) +
+                    (column + lesser(stream, columns - 1)) * product.b_stride;
+      }
+      Sums<Rows, read_streams> sums;
+      sums.clear();
+      for_each_vector(product.depth, [&](int64_t k, int64_t count) {
+        TENON_UNROLL
+        for (int64_t stream = 0; stream < read_streams; ++stream) {
+          prefetch_ahead(b[stream] + k, lanes);
+          const Floats factor = Format::load(b[stream] + k, count);
+          TENON_UNROLL
+          for (int64_t index = 0; index < Rows; ++index) {
+            sums.values[index][stream] +=
+                factor * load(a + index * product.a_row_stride + k, count);
+          }
+        }
+      });
+      TENON_UNROLL
+      for (int64_t index = 0; index < Rows; ++index) {
+        const Floats dots = sum_each(sums.values[index]);
+        if (columns == read_streams) {
+          store_sums(product, row + index, column, dots, read_streams);
+        } else {
+          store_sums(product, row + index, column, dots, columns);
+        }
+      }
+    }
+  };
+
+  // A weighted sum of the rows of b, over a strip of its columns.
+  static constexpr int64_t strip_vectors = 4;
+
+  template <int64_t Rows>
+  struct Strip {
+    [[gnu::noinline]] static void run(const Product& product, int64_t row, int64_t column) {
+      if (column + strip_vectors * lanes <= product.columns) {
+        sum<strip_vectors>(product, row, column, lanes);
+        return;
+      }
+      for (; column < product.columns; column += lanes) {
+        sum<1>(product, row, column, lesser(lanes, product.columns - column));
+      }
+    }
+
+    template <int64_t Vectors>
+    TENON_INLINE static void sum(const Product& product, int64_t row, int64_t column,
+                                 int64_t count) {
+      const float* a = product.a + row * product.a_row_stride;
+      const Element* b = static_cast<const Element*>(product.b) + column;
+      Sums<Rows, Vectors> sums;
+      sums.clear();
+      for (int64_t k = 0; k < product.depth; ++k) {
+        prefetch_ahead(b + k * product.b_stride, Vectors * lanes);
+        sums.template add_outer_product<Format>(
+            a + k * product.a_depth_stride, product.a_row_stride, b + k * product.b_stride, count);
+      }
+      sums.store(product, row, column);
+    }
+  };
+
+  template <template <int64_t> typename Tile, int64_t Width>
+  static void multiply(const Product& product) {
+    for (int64_t column = 0; column < product.columns; column += Width) {
+      for (int64_t row = 0; row < product.rows; row += stream_tile_rows) {
+        run_tile<Tile, stream_tile_rows>(product.rows - row, product, row, column);
+      }
+    }
+  }
+
+  static constexpr ProductKernel panels = multiply<Panel, panel_width>;
+  static constexpr ProductKernel columns = multiply<Columns, read_streams>;
+  static constexpr ProductKernel rows = multiply<Strip, strip_vectors * lanes>;
+};
+
+}  // namespace
+
+extern constexpr MatrixKernels matrix_kernels{
+    .panel_width = panel_width,
+    .tile_rows = tile_rows,
+    .panel = multiply_panel,
+    .stream_panels = {Streaming<F32>::panels, Streaming<F16>::panels, Streaming<BF16>::panels},
+    .stream_columns = {Streaming<F32>::columns, Streaming<F16>::columns, Streaming<BF16>::columns},
+    .stream_rows = {Streaming<F32>::rows, Streaming<F16>::rows, Streaming<BF16>::rows},
+};
+
+}  // namespace tenon::cpu::TENON_ISA

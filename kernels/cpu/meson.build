@@ -1,0 +1,32 @@
+# The vector sources are compiled once for each instruction set; isa.cpp chooses at run time.
+if host_machine.cpu_family() == 'x86_64'
+  avx2_flags = ['-mavx2', '-mfma', '-mf16c']
+  cpu_isa_flags = {
+    'baseline': [],
+    'avx2': avx2_flags,
+    'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl'],
+  }
+elif host_machine.cpu_family() == 'aarch64'
+  cpu_isa_flags = {'neon': []}
+else
+  cpu_isa_flags = {'baseline': []}
+endif
+
+cpu_isa_libraries = {}
+foreach isa, flags : cpu_isa_flags
+  cpu_isa_libraries += {
+    isa: static_library(
+      'cpu_kernels_' + isa,
+      files('conversion.cpp', 'elementwise.cpp', 'matrix.cpp', 'rows.cpp'),
+      # Contraction is what turns a * b + c into one instruction.
+      cpp_args: flags + ['-DTENON_ISA=' + isa, '-ffp-contract=fast', '-fno-math-errno'],
+      dependencies: kernels_dep,
+    ),
+  }
+endforeach
+
+cpu_kernel_libraries = [static_library('cpu_kernels', 'isa.cpp', dependencies: kernels_dep)]
+foreach isa, library : cpu_isa_libraries
+  cpu_kernel_libraries += library
+endforeach
+cpu_kernels_dep = declare_dependency(link_with: cpu_kernel_libraries, dependencies: kernels_dep)

@@ -1,0 +1,22 @@
+test(
+  'cpu kernels',
+  executable(
+    'cpu_kernels_test',
+    files('function_kernels_test.cpp', 'matrix_kernels_test.cpp'),
+    dependencies: [test_dep, cpu_kernels_dep],
+  ),
+)
+
+test(
+  'cpu threads',
+  executable('cpu_threads_test', 'threads_test.cpp', dependencies: [test_dep, cpu_threads_dep]),
+  suite: 'threads',
+)
+
+foreach isa, library : cpu_isa_libraries
+  test(
+    'cpu symbols of ' + isa,
+    python,
+    args: [files('check_isa_symbols.py'), find_program('nm').full_path(), isa, library],
+  )
+endforeach
