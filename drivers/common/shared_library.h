@@ -31,7 +31,7 @@ class SharedLibrary {
 // A string literal as a template argument.
 template <size_t Size>
 struct SymbolName {
-  constexpr SymbolName(const char (&literal)[Size]) {  // NOLINT(google-explicit-constructor)
+  constexpr SymbolName(const char (&literal)[Size]) {
     for (size_t index = 0; index < Size; ++index) {
       text[index] = literal[index];
     }

@@ -1,0 +1,272 @@
+// cuBLASLt is column-major, so a row-major matrix is to it that matrix's transpose. For c = a b it
+// is asked for c' = b' a': its first operand is our second.
+#include "drivers/cuda/matmul.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "drivers/common/node.h"
+#include "drivers/cuda/device.h"
+
+namespace tenon::cuda {
+namespace {
+
+using driver::NodeView;
+using driver::unsupported;
+
+// The tensor-core kernels need this of every address.
+constexpr uint32_t fast_alignment = 16;
+constexpr uint64_t workspace_alignment = 256;
+// What NVIDIA recommends from Hopper on. A plan takes only what its algorithm needs.
+constexpr uint64_t workspace_limit = uint64_t{32} << 20;
+
+struct Extent {
+  int64_t size = 1;
+  int64_t stride = 0;
+};
+
+struct Matrices {
+  Extent batch;
+  Extent rows;
+  Extent columns;
+};
+
+// Gives the one extent that walks both, if there is one.
+std::optional<Extent> merge(Extent outer, Extent inner) {
+  if (outer.size == 1 || inner.size == 1) {
+    return outer.size == 1 ? inner : outer;
+  }
+  if (outer.stride != inner.size * inner.stride) {
+    return std::nullopt;
+  }
+  return Extent{outer.size * inner.size, inner.stride};
+}
+
+Matrices as_matrices(const tn_tensor_type& type) {
+  const auto extent = [&](uint32_t axis) { return Extent{type.shape[axis], type.strides[axis]}; };
+  Matrices matrices{{}, type.rank > 1 ? extent(type.rank - 2) : Extent{}, extent(type.rank - 1)};
+  for (uint32_t axis = 0; axis + 2 < type.rank; ++axis) {
+    const std::optional<Extent> merged = merge(matrices.batch, extent(axis));
+    if (!merged) {
+      unsupported("cuBLASLt needs one stride for all the leading dimensions");
+    }
+    matrices.batch = *merged;
+  }
+  return matrices;
+}
+
+struct Problem {
+  Matrices a;
+  Matrices b;
+  Matrices c;
+};
+
+// A batch that shares one b runs faster as one taller product.
+Problem describe(const NodeView& node) {
+  Problem problem{as_matrices(node.input(0)), as_matrices(node.input(1)),
+                  as_matrices(node.output())};
+  auto& [a, b, c] = problem;
+  if (b.batch.size == 1 || b.batch.stride == 0) {
+    const std::optional<Extent> a_rows = merge(a.batch, a.rows);
+    const std::optional<Extent> c_rows = merge(c.batch, c.rows);
+    const bool fold = a_rows && c_rows && a_rows->stride != 0;
+    if (fold) {
+      a = {{}, *a_rows, a.columns};
+      c = {{}, *c_rows, c.columns};
+    }
+    b.batch = {c.batch.size, 0};
+  }
+  return problem;
+}
+
+// The distance between lines, if each line is contiguous and none overlaps the next.
+std::optional<int64_t> leading_dimension(Extent lines, Extent line) {
+  const int64_t leading = lines.size == 1 ? line.size : lines.stride;
+  if ((line.size != 1 && line.stride != 1) || leading < line.size) {
+    return std::nullopt;
+  }
+  return leading;
+}
+
+template <typename Setter, typename Handle, typename Attribute, typename Value>
+void set(const Setter& setter, const Handle& handle, Attribute attribute, Value value) {
+  call(setter, handle.get(), attribute, &value, sizeof value);
+}
+
+struct Operand {
+  Owned<Layout> layout;
+  Transpose transpose;
+};
+
+Operand make_operand(const Matrices& matrices, DataType type) {
+  const bool row_major = leading_dimension(matrices.rows, matrices.columns).has_value();
+  const Extent lines = row_major ? matrices.rows : matrices.columns;
+  const Extent line = row_major ? matrices.columns : matrices.rows;
+  const std::optional<int64_t> leading = leading_dimension(lines, line);
+  if (!leading) {
+    unsupported("cuBLASLt needs the rows or the columns of each matrix to be contiguous");
+  }
+  if (std::max({matrices.batch.size, lines.size, *leading}) > std::numeric_limits<int32_t>::max()) {
+    unsupported("cuBLASLt counts in 32 bits");
+  }
+  Owned<Layout> layout(
+      get<Layout>(blas_api().create_layout, type, line.size, lines.size, *leading));
+  if (matrices.batch.size > 1) {
+    const auto count = static_cast<int32_t>(matrices.batch.size);
+    set(blas_api().set_layout, layout, LayoutAttribute::batch_count, count);
+    set(blas_api().set_layout, layout, LayoutAttribute::batch_stride, matrices.batch.stride);
+  }
+  return {std::move(layout), row_major ? Transpose::no : Transpose::yes};
+}
+
+DataType data_type(const NodeView& node) {
+  if (node.input(1).dtype != node.input(0).dtype) {
+    unsupported("cuBLASLt needs both matrices in one dtype");
+  }
+  switch (node.input(0).dtype) {
+    case TN_F16:
+      return DataType::f16;
+    case TN_BF16:
+      return DataType::bf16;
+    case TN_F32:
+      return DataType::f32;
+    case TN_F64:
+      return DataType::f64;
+    default:
+      unsupported("cuBLASLt has no 32-bit or 64-bit integer products");
+  }
+}
+
+// The pedantic types rule out TF32 and emulation, whatever NVIDIA's environment variables say.
+ComputeType compute_type(DataType type) {
+  if (type == DataType::f64) {
+    return ComputeType::f64_pedantic;
+  }
+  return type == DataType::f32 ? ComputeType::f32_pedantic : ComputeType::f32;
+}
+
+void* pointer(Address device_address) {
+  return reinterpret_cast<void*>(device_address);
+}
+
+class Plan {
+ public:
+  Plan(Blas blas, const NodeView& node) : Plan(blas, node, describe(node)) {}
+
+  // The runtime aligns workspace only to the element, so there is room to round up.
+  uint64_t workspace_size() const {
+    const uint64_t size = std::max(aligned_.workspace_size, unaligned_.workspace_size);
+    return size == 0 ? 0 : size + workspace_alignment;
+  }
+
+  void enqueue(const tn_driver_launch& launch, Stream stream) const {
+    const Address a = address(launch.inputs[0]);
+    const Address b = address(launch.inputs[1]);
+    const Address c = address(launch.outputs[0]);
+    const Address bias = has_bias_ ? address(launch.inputs[2]) : 0;
+    const Heuristic& choice = (a | b | c | bias) % fast_alignment == 0 ? aligned_ : unaligned_;
+    const Address workspace = (address(launch.workspace) + workspace_alignment - 1) /
+                              workspace_alignment * workspace_alignment;
+    // With a beta of zero, cuBLASLt does not read the output.
+    const auto multiply = [&](auto alpha, auto beta) {
+      call(blas_api().matmul, blas_, operation(bias).get(), &alpha, pointer(b), b_.layout.get(),
+           pointer(a), a_.layout.get(), &beta, pointer(c), c_.layout.get(), pointer(c),
+           c_.layout.get(), &choice.algorithm, pointer(workspace), choice.workspace_size, stream);
+    };
+    if (type_ == DataType::f64) {
+      multiply(1.0, 0.0);
+    } else {
+      multiply(1.0F, 0.0F);
+    }
+  }
+
+ private:
+  Plan(Blas blas, const NodeView& node, const Problem& problem)
+      : blas_(blas),
+        type_(data_type(node)),
+        has_bias_(node.has_input(2)),
+        a_(make_operand(problem.a, type_)),
+        b_(make_operand(problem.b, type_)),
+        c_(make_operand(problem.c, type_)) {
+    if (c_.transpose == Transpose::yes || (has_bias_ && node.input(2).strides[0] != 1)) {
+      unsupported("cuBLASLt needs the bias and the rows of the result to be contiguous");
+    }
+    aligned_ = choose(fast_alignment);
+    unaligned_ = choose(TN_DTYPE_BITS(node.output().dtype) / 8);
+  }
+
+  // The descriptor holds the bias's address, so launches that overlap cannot share one.
+  Owned<Matmul> operation(Address bias) const {
+    const DataType scale = type_ == DataType::f64 ? DataType::f64 : DataType::f32;
+    Owned<Matmul> matmul(get<Matmul>(blas_api().create_matmul, compute_type(type_), scale));
+    set(blas_api().set_matmul, matmul, MatmulAttribute::transpose_a, b_.transpose);
+    set(blas_api().set_matmul, matmul, MatmulAttribute::transpose_b, a_.transpose);
+    if (has_bias_) {
+      set(blas_api().set_matmul, matmul, MatmulAttribute::epilogue, Epilogue::bias);
+      set(blas_api().set_matmul, matmul, MatmulAttribute::bias, bias);
+    }
+    return matmul;
+  }
+
+  Heuristic choose(uint32_t alignment) const {
+    const Owned<Preference> preference(get<Preference>(blas_api().create_preference));
+    const auto& prefer = blas_api().set_preference;
+    set(prefer, preference, PreferenceAttribute::max_workspace_bytes, workspace_limit);
+    // The other schemes keep partial sums in the output's dtype.
+    set(prefer, preference, PreferenceAttribute::reduction_schemes, reduce_in_compute_type);
+    for (const auto operand :
+         {PreferenceAttribute::alignment_a, PreferenceAttribute::alignment_b,
+          PreferenceAttribute::alignment_c, PreferenceAttribute::alignment_d}) {
+      set(prefer, preference, operand, alignment);
+    }
+    Heuristic best{};
+    int found = 0;
+    // The search reads only the alignment of the bias's address.
+    const BlasResult result =
+        blas_api().heuristic(blas_, operation(alignment).get(), b_.layout.get(), a_.layout.get(),
+                             c_.layout.get(), c_.layout.get(), preference.get(), 1, &best, &found);
+    if (result != BlasResult::not_supported) {
+      check(result, blas_api().heuristic.name);
+    }
+    if (found == 0 || best.state != BlasResult::success) {
+      unsupported("cuBLASLt has no algorithm for this product");
+    }
+    return best;
+  }
+
+  Blas blas_;
+  DataType type_;
+  bool has_bias_;
+  Operand a_;
+  Operand b_;
+  Operand c_;
+  // Addresses are known only at launch.
+  Heuristic aligned_{};
+  Heuristic unaligned_{};
+};
+
+}  // namespace
+
+tn_status create_plan(tn_driver_device* device, const tn_driver_node* node,
+                      tn_driver_plan_info* out_info, tn_driver_plan** out_plan) {
+  return device->run([&] {
+    auto plan = std::make_unique<Plan>(device->blas.get(), NodeView(*node));
+    out_info->workspace_size = plan->workspace_size();
+    out_info->irreproducible = 1;
+    *out_plan = reinterpret_cast<tn_driver_plan*>(plan.release());
+  });
+}
+
+void destroy_plan(tn_driver_device* /*device*/, tn_driver_plan* plan) {
+  delete reinterpret_cast<Plan*>(plan);
+}
+
+tn_status launch(tn_driver_device* device, tn_driver_stream* stream,
+                 const tn_driver_launch* launch) {
+  return device->submit(stream, [&](Stream handle) {
+    reinterpret_cast<const Plan*>(launch->plan)->enqueue(*launch, handle);
+  });
+}
+
+}  // namespace tenon::cuda
