@@ -2,3 +2,5 @@
 kernels_dep = declare_dependency(include_directories: root_include, dependencies: api_dep)
 
 subdir('cpu')
+subdir('primitives')
+subdir('portable')

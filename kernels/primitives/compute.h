@@ -2,6 +2,7 @@
 #ifndef TENON_PRIMITIVES_COMPUTE_H
 #define TENON_PRIMITIVES_COMPUTE_H
 
+#include "kernels/primitives/layout.h"
 #include "kernels/primitives/numbers.h"
 #include "kernels/primitives/steps.h"
 
@@ -17,13 +18,18 @@ TN_ROUTINE void tn_fill(TN_LOCAL tn_number* tile, int count, tn_number value) {
 
 // ---- Reductions. The order of combination depends only on the sizes. ----
 
-enum { TN_SUM, TN_PRODUCT, TN_MAXIMUM, TN_MINIMUM };
-
 TN_FUNCTION tn_number tn_identity(int reduction) {
   if (reduction == TN_MAXIMUM || reduction == TN_MINIMUM) {
     return reduction == TN_MAXIMUM ? TN_LOWEST : TN_HIGHEST;
   }
   return reduction == TN_SUM ? 0 : 1;
+}
+
+TN_FUNCTION tn_number tn_combine(int reduction, tn_number a, tn_number b) {
+  if (reduction == TN_MAXIMUM || reduction == TN_MINIMUM) {
+    return reduction == TN_MAXIMUM ? tn_maximum(a, b) : tn_minimum(a, b);
+  }
+  return reduction == TN_SUM ? tn_add(a, b) : tn_multiply(a, b);
 }
 
 #define TN_ACCUMULATE_WITH(combine)                     \

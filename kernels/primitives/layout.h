@@ -29,4 +29,7 @@ typedef struct {
   tn_u64 f64_bits;
 } tn_real_argument;
 
+// The reductions.
+enum { TN_SUM, TN_PRODUCT, TN_MAXIMUM, TN_MINIMUM };
+
 #endif

@@ -23,10 +23,14 @@ TN_ROUTINE void tn_decode(TN_LOCAL tn_number* tile, tn_i64 dtype, tn_window wind
     TN_CONVERT(float, tile, window, tn_f16_to_f32(tn_f32_to_bits(value)));
   } else if (dtype == TN_BF16) {
     TN_CONVERT(float, tile, window, tn_bf16_to_f32(tn_f32_to_bits(value)));
+  } else if (dtype == TN_BOOL) {
+    TN_CONVERT(float, tile, window, (float)(tn_f32_to_bits(value) != 0));
   }
 #elif defined(TN_NUMBER_F64)
   if (dtype == TN_F32) {
     TN_CONVERT(double, tile, window, tn_f32_from_bits((tn_u32)tn_f64_to_bits(value)));
+  } else if (dtype == TN_BOOL) {
+    TN_CONVERT(double, tile, window, (double)(tn_f64_to_bits(value) != 0));
   }
 #else
   if (dtype < TN_I64) {
@@ -42,10 +46,14 @@ TN_ROUTINE void tn_encode(TN_LOCAL tn_number* tile, tn_i64 dtype, tn_window wind
     TN_CONVERT(float, tile, window, tn_f32_from_bits(tn_f32_to_f16(value)));
   } else if (dtype == TN_BF16) {
     TN_CONVERT(float, tile, window, tn_f32_from_bits(tn_f32_to_bf16(value)));
+  } else if (dtype == TN_BOOL) {
+    TN_CONVERT(float, tile, window, tn_f32_from_bits((tn_u32)(value != 0)));
   }
 #elif defined(TN_NUMBER_F64)
   if (dtype == TN_F32) {
     TN_CONVERT(double, tile, window, tn_f64_from_bits((tn_u64)tn_f32_to_bits((float)value)));
+  } else if (dtype == TN_BOOL) {
+    TN_CONVERT(double, tile, window, tn_f64_from_bits((tn_u64)(value != 0)));
   }
 #else
   if (dtype == TN_BOOL) {

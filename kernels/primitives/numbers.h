@@ -4,8 +4,9 @@
 // arguments:
 //   TN_F32  computes on f16, bf16 and f32
 //   TN_F64  computes on f32 and f64
-//   TN_I64  computes on bool and every integer; u64 is right wherever its sign does not matter
+//   TN_I64  computes on every integer; u64 is right wherever its sign does not matter
 //   TN_U64  computes on u64
+// Each also takes bool, as 0 and 1, and passes through the bits of an unsigned dtype that fits.
 #ifndef TENON_PRIMITIVES_NUMBERS_H
 #define TENON_PRIMITIVES_NUMBERS_H
 

@@ -51,6 +51,12 @@ TN_FUNCTION tn_window tn_dense_window(tn_i64 offset, int count) {
   return tn_make_window(offset, 1, 0, count, 1, count);
 }
 
+// The same elements, with the tile's rows and columns exchanged.
+TN_FUNCTION tn_window tn_transposed(tn_window window, int pitch) {
+  return tn_make_window(window.offset, window.columns, window.column_stride, window.rows,
+                        window.row_stride, pitch);
+}
+
 // For a tile too wide to hold at once: up to `width` of its columns from `start`, at that pitch.
 TN_FUNCTION tn_window tn_chunk_window(const tn_tiling* tiling, const tn_operand* operand,
                                       tn_tile tile, tn_i64 start, int width) {

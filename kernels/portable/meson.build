@@ -1,0 +1,72 @@
+# Each kernel, and the numbers that it is built for. A variant is named as in "matmul_f32".
+portable_variants = {
+  'attention': ['f32', 'f64'],
+  'cast': ['f32', 'f64'],
+  'convolution': ['f32', 'f64'],
+  'elementwise': ['f32', 'f64', 'i64', 'u64'],
+  'gather': ['i64'],
+  'matmul': ['f32', 'f64', 'i64'],
+  'normalize': ['f32', 'f64'],
+  'pool': ['f32', 'f64'],
+  'random': ['i64'],
+  'reduce': ['f32', 'f64', 'i64', 'u64'],
+  'rotary': ['f32', 'f64'],
+  'scan': ['f32', 'f64', 'i64'],
+  'scatter': ['f32', 'f64', 'i64'],
+  'search': ['i64'],
+  'sort': ['i64'],
+}
+
+portable_text = files('arguments.h', 'functions.h', 'indices.h', 'keys.h', 'lines.h', 'sliding.h')
+foreach kernel, numbers : portable_variants
+  portable_text += files(kernel + '.h')
+endforeach
+install_data(portable_text, install_dir: kernel_install_dir / 'portable')
+
+# To build every variant ahead of time, and get the find_built_kernel of built_kernel.h:
+#
+#   static_library(
+#     'my_kernels',
+#     portable_sources,
+#     cpp_args: portable_args + '-DTN_TARGET_HEADER="path/from/the/root.h"',
+#     dependencies: kernels_dep,
+#   )
+portable_sources = files('ahead_of_time/find.cpp')
+variant_list = []
+foreach kernel, numbers : portable_variants
+  foreach number : numbers
+    variant = f'@kernel@_@number@'
+    variant_list += f'ACTION(@variant@)'
+    portable_sources += configure_file(
+      input: 'ahead_of_time/variant.cpp.in',
+      output: variant + '.cpp',
+      configuration: {'KERNEL': kernel, 'NUMBER': number.to_upper(), 'VARIANT': variant},
+    )
+  endforeach
+endforeach
+configure_file(
+  input: 'variants.h.in',
+  output: 'variants.h',
+  configuration: {'VARIANTS': ' '.join(variant_list)},
+  install_dir: kernel_install_dir / 'portable',
+)
+
+# None of these changes a result. They let loops of unknown length, with conditions, vectorise.
+portable_args = cxx.get_supported_arguments(
+  '-fno-math-errno',
+  '-fno-trapping-math',
+  '-ftree-vectorize',
+  '-fvect-cost-model=dynamic',
+)
+
+host_kernels_dep = declare_dependency(
+  link_with: static_library(
+    'host_kernels',
+    portable_sources,
+    cpp_args: portable_args + '-DTN_TARGET_HEADER="kernels/primitives/targets/host.h"',
+    dependencies: kernels_dep,
+  ),
+  dependencies: kernels_dep,
+)
+
+subdir('planning')
