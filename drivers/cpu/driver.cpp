@@ -5,6 +5,7 @@
 #include "drivers/cpu/device.h"
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/packing.h"
+#include "drivers/cpu/portable.h"
 
 namespace tenon::cpu {
 namespace {
@@ -99,6 +100,9 @@ const void* find_extension(tn_driver_device* /*device*/, const char* name) {
   const std::string_view wanted = name;
   if (wanted == TN_EXTENSION_HOST_MEMORY) {
     return &host_memory::extension;
+  }
+  if (wanted == TN_EXTENSION_KERNELS) {
+    return &portable_kernels;
   }
   if (wanted == TN_EXTENSION_BATCH) {
     return &batch;

@@ -24,9 +24,10 @@ driver_modules += shared_module(
     'matmul.cpp',
     'movement.cpp',
     'packing.cpp',
+    'portable.cpp',
     'rows.cpp',
   ),
-  dependencies: [host_memory_dep, cpu_kernels_dep, cpu_threads_dep],
+  dependencies: [host_memory_dep, cpu_kernels_dep, cpu_threads_dep, host_kernels_dep],
   install: true,
   install_dir: driver_install_dir,
 )
