@@ -1,7 +1,10 @@
 #include "drivers/cuda/compiler.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <iterator>
 #include <span>
+#include <sstream>
 #include <vector>
 
 #include "drivers/cuda/libraries.h"
@@ -43,7 +46,9 @@ Compiler::Compiler(int architecture) {
   }
   const int nearest = std::ranges::max(supported);
   native_ = nearest == architecture;
-  target_option_ = fmt::format("--gpu-architecture={}_{}", native_ ? "sm" : "compute", nearest);
+  const char* extra = secure_getenv("TENON_NVRTC_OPTIONS");
+  options_ = fmt::format("--gpu-architecture={}_{} {}", native_ ? "sm" : "compute", nearest,
+                         extra == nullptr ? "" : extra);
 }
 
 std::string Compiler::complete(std::string_view text) {
@@ -56,8 +61,13 @@ std::string Compiler::compile(const std::string& source, const char* name) const
   const CompilerApi& api = compiler_api();
   const Owned<Program> program(
       get<Program>(api.create_program, source.c_str(), name, 0, nullptr, nullptr));
-  const char* const option = target_option_.c_str();
-  const CompilerResult result = api.compile(program.get(), 1, &option);
+  std::istringstream line(options_);
+  const std::vector<std::string> words(std::istream_iterator<std::string>(line), {});
+  std::vector<const char*> options(words.size());
+  std::ranges::transform(words, options.begin(),
+                         [](const std::string& word) { return word.c_str(); });
+  const CompilerResult result =
+      api.compile(program.get(), static_cast<int>(options.size()), options.data());
   if (result != CompilerResult::success) {
     const std::string log = fetch(program.get(), api.log_size, api.log);
     throw driver::Failure(

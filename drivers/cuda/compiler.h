@@ -15,7 +15,8 @@ class Compiler {
   explicit Compiler(int architecture);
 
   const std::string& version() const { return version_; }
-  const std::string& target_option() const { return target_option_; }
+  // The architecture, then those in TENON_NVRTC_OPTIONS, separated by spaces.
+  const std::string& options() const { return options_; }
 
   // The text with the target's header in front.
   static std::string complete(std::string_view text);
@@ -25,7 +26,7 @@ class Compiler {
 
  private:
   std::string version_;
-  std::string target_option_;
+  std::string options_;
   bool native_;
 };
 

@@ -41,9 +41,9 @@ tn_status build_kernel(tn_driver_device* device, const tn_kernel_source* source,
       kernel->module.reset(get<Module>(driver_api().load_module, image.data()));
       kernel->function = get<Function>(driver_api().get_function, kernel->module.get(), "tn_main");
     };
-    // An image depends on the device only through the architecture, which is in the option.
-    device->cache.load_or_compile({"cuda", compiler.version(), compiler.target_option(), text},
-                                  load, [&] {
+    // An image depends on the device only through the architecture, which is in the options.
+    device->cache.load_or_compile({"cuda", compiler.version(), compiler.options(), text}, load,
+                                  [&] {
                                     std::string image = compiler.compile(text, source->name);
                                     load(image);
                                     return image;

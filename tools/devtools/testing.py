@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from devtools import packages, virtualenv
+from devtools import nvrtc, packages, virtualenv
 from devtools.build import CCACHE, MAIN_BUILD, Build, prepare
 from devtools.shell import ROOT, DevError, UsageError, lock, succeeds
 
@@ -28,7 +28,7 @@ def run_meson(build: Build, *options: str) -> Tally:
     with lock("tests"):
         log.unlink(missing_ok=True)
         command = build.meson("test", "--print-errorlogs", *options)
-        succeeded = succeeds(command, CCACHE, results=True)
+        succeeded = succeeds(command, CCACHE | nvrtc.environment(), results=True)
         lines = log.read_text().splitlines() if log.exists() else []
     outcomes = {"OK": "passed", "EXPECTEDFAIL": "passed", "SKIP": "skipped"}
     tally = Counter(outcomes.get(json.loads(line)["result"], "failed") for line in lines)

@@ -19,3 +19,32 @@ test(
   depends: [cuda_module, cuda_double],
   timeout: 300,
 )
+
+nvrtc_test = executable(
+  'nvrtc_test',
+  'nvrtc_test.cpp',
+  link_with: cuda_double,
+  dependencies: [test_dep, bare_compiler_dep, portable_text_dep],
+)
+with_real_nvrtc = {
+  'TENON_CUDA_LIBRARY': cuda_double.full_path(),
+  'TENON_CUBLASLT_LIBRARY': cuda_double.full_path(),
+  'TENON_CACHE_DIR': meson.current_build_dir() / 'cache',
+  'TENON_TEST_MODULE': cuda_module.full_path(),
+}
+# Optimising takes nine tenths of NVRTC's time.
+test(
+  'cuda_nvrtc',
+  nvrtc_test,
+  env: with_real_nvrtc + {'TENON_NVRTC_OPTIONS': '--Ofast-compile=max'},
+  depends: cuda_module,
+  timeout: 600,
+)
+test(
+  'cuda_nvrtc_optimized',
+  nvrtc_test,
+  env: with_real_nvrtc,
+  depends: cuda_module,
+  suite: 'full',
+  timeout: 3600,
+)

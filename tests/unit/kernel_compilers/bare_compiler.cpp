@@ -82,8 +82,11 @@ tn_kernel_limits BareCompiler::limits() const {
 }
 
 tn_driver_kernel* BareCompiler::build(const std::string& body) {
-  const std::string text = kernel_text(body);
-  const tn_kernel_source source{sizeof source, "sample", text.c_str()};
+  return build_text("sample", kernel_text(body));
+}
+
+tn_driver_kernel* BareCompiler::build_text(const std::string& name, const std::string& text) {
+  const tn_kernel_source source{sizeof source, name.c_str(), text.c_str()};
   tn_driver_kernel* kernel = nullptr;
   expect_ok(kernels_->build_kernel(device_, &source, &kernel));
   releases_.emplace_back([this, kernel] { kernels_->destroy_kernel(device_, kernel); });

@@ -28,6 +28,7 @@ class BareCompiler {
   // In `body`, `out` and `in` are the first and the last buffer as 64-bit integers,
   // `arguments->values` are the arguments, and `scratch->values` has one for each thread.
   tn_driver_kernel* build(const std::string& body);
+  tn_driver_kernel* build_text(const std::string& name, const std::string& text);
   tn_driver_buffer* upload(const std::vector<int64_t>& values);
   std::vector<int64_t> download(tn_driver_buffer* buffer, size_t count) const;
   tn_driver_stream* stream();
