@@ -5,7 +5,8 @@
 #include "kernels/primitives/primitives.h"
 
 TN_FUNCTION bool is_negative(tn_number x) {
-  return x <= 0 && x != 0;  // not x < 0, which draws a warning for u64
+  const tn_number zero = TN_NUMBER == TN_U64 ? x : 0;  // compilers warn of an unsigned x < 0
+  return x < zero;
 }
 
 TN_FUNCTION tn_number sign_of(tn_number x) {

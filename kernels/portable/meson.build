@@ -17,7 +17,9 @@ portable_variants = {
   'sort': ['i64'],
 }
 
-portable_text = files('arguments.h', 'functions.h', 'indices.h', 'keys.h', 'lines.h', 'sliding.h')
+shared_headers = ['arguments.h', 'functions.h', 'indices.h', 'keys.h', 'lines.h', 'sliding.h']
+
+portable_text = files(shared_headers)
 foreach kernel, numbers : portable_variants
   portable_text += files(kernel + '.h')
 endforeach
@@ -33,16 +35,29 @@ install_data(portable_text, install_dir: kernel_install_dir / 'portable')
 #   )
 portable_sources = files('ahead_of_time/find.cpp')
 variant_list = []
-foreach kernel, numbers : portable_variants
-  foreach number : numbers
-    variant = f'@kernel@_@number@'
-    variant_list += f'ACTION(@variant@)'
-    portable_sources += configure_file(
-      input: 'ahead_of_time/variant.cpp.in',
-      output: variant + '.cpp',
-      configuration: {'KERNEL': kernel, 'NUMBER': number.to_upper(), 'VARIANT': variant},
-    )
+foreach number : ['f32', 'f64', 'i64', 'u64']
+  includes = ['#include "kernels/primitives/primitives.h"']
+  foreach header : shared_headers
+    includes += f'#include "kernels/portable/@header@"'
   endforeach
+  exports = []
+  foreach kernel, numbers : portable_variants
+    if number in numbers
+      variant = f'@kernel@_@number@'
+      includes += [f'namespace @variant@_text {', f'#include "kernels/portable/@kernel@.h"', '}']
+      exports += f'EXPORT_VARIANT(@variant@)'
+      variant_list += f'ACTION(@variant@)'
+    endif
+  endforeach
+  portable_sources += configure_file(
+    input: 'ahead_of_time/kernels.cpp.in',
+    output: f'kernels_@number@.cpp',
+    configuration: {
+      'NUMBER': number.to_upper(),
+      'INCLUDES': '\n'.join(includes),
+      'EXPORTS': '\n'.join(exports),
+    },
+  )
 endforeach
 configure_file(
   input: 'variants.h.in',
