@@ -87,7 +87,7 @@ TN_FUNCTION void tn_multiply_patch(tn_matrix c, tn_matrix a, tn_matrix b, int to
     const TN_LOCAL tn_number* b_row = b.values + inner * b.pitch + left;
     TN_UNROLL for (int row = 0; row < height; ++row) {
       const tn_number factor = a.values[(top + row) * a.pitch + inner];
-      TN_UNROLL for (int column = 0; column < TN_PATCH_COLUMNS; ++column) {
+      TN_VECTOR for (int column = 0; column < TN_PATCH_COLUMNS; ++column) {
         sums[row][column] = (tn_number)((tn_wrapping)sums[row][column] +
                                         (tn_wrapping)factor * (tn_wrapping)b_row[column]);
       }
@@ -95,7 +95,7 @@ TN_FUNCTION void tn_multiply_patch(tn_matrix c, tn_matrix a, tn_matrix b, int to
   }
   TN_UNROLL for (int row = 0; row < height; ++row) {
     TN_LOCAL tn_number* c_row = c.values + (top + row) * c.pitch + left;
-    TN_UNROLL for (int column = 0; column < TN_PATCH_COLUMNS; ++column) {
+    TN_VECTOR for (int column = 0; column < TN_PATCH_COLUMNS; ++column) {
       c_row[column] = tn_add(c_row[column], sums[row][column]);
     }
   }

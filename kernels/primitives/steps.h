@@ -4,15 +4,25 @@
 #ifndef TENON_PRIMITIVES_STEPS_H
 #define TENON_PRIMITIVES_STEPS_H
 
+// Hints that a target may define: for a step's loop, and for a short loop of constant length that
+// should become one vector operation.
+#ifndef TN_INDEPENDENT
+#define TN_INDEPENDENT
+#endif
+#ifndef TN_VECTOR
+#define TN_VECTOR TN_UNROLL
+#endif
+
 #if TN_THREADS == 1
 
 #define tn_barrier() ((void)0)
 
-#define TN_FOR(item, count) for (int item = 0, tn_count = (count); item < tn_count; ++item)
+#define TN_FOR(item, count) \
+  TN_INDEPENDENT for (int item = 0, tn_count = (count); item < tn_count; ++item)
 
 #define TN_FOR_2D(row, column, rows, columns)                                       \
   for (int row = 0, tn_rows = (rows), tn_columns = (columns); row < tn_rows; ++row) \
-    for (int column = 0; column < tn_columns; ++column)
+  TN_INDEPENDENT for (int column = 0; column < tn_columns; ++column)
 
 #else
 

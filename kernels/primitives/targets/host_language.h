@@ -23,6 +23,12 @@ using tn_i64 = int64_t;
 #define TN_FUNCTION static inline __attribute__((always_inline, unused))
 #define TN_ROUTINE static __attribute__((noinline, unused))
 
+// GCC vectorises a short loop only while it is still a loop.
+#ifndef __clang__
+#define TN_INDEPENDENT _Pragma("GCC ivdep")
+#define TN_VECTOR
+#endif
+
 #define tn_f32_to_bits std::bit_cast<tn_u32, float>
 #define tn_f32_from_bits std::bit_cast<float, tn_u32>
 #define tn_f64_to_bits std::bit_cast<tn_u64, double>
