@@ -1,7 +1,7 @@
 // One open simulated device, and the path that all of its work takes.
 #pragma once
 
-#include <tenon/driver.h>
+#include <tenon/driver_kernels.h>
 
 #include <shared_mutex>
 
@@ -9,6 +9,7 @@
 #include "drivers/sim/options.h"
 #include "drivers/sim/profile.h"
 #include "drivers/sim/streams.h"
+#include "kernels/primitives/built_kernel.h"
 
 namespace tenon::sim {
 
@@ -58,6 +59,8 @@ class Device {
 
   Registry<tn_driver_buffer, Buffer> buffers{ledger, Count::buffers, "buffer"};
   Registry<tn_driver_plan, const Plan> plans{ledger, Count::plans, "plan"};
+  Registry<tn_driver_kernel, const tenon::kernels::BuiltKernel*> kernels{ledger, Count::kernels,
+                                                                         "kernel"};
   Registry<tn_driver_event, Event> events{ledger, Count::events, "event"};
   Registry<tn_driver_stream, Queue> streams{ledger, Count::streams, "stream"};
 

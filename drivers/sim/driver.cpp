@@ -3,9 +3,14 @@
 
 #include <vector>
 
+#include "drivers/common/extensions.h"
 #include "drivers/sim/device.h"
 #include "drivers/sim/events.h"
+#include "drivers/sim/kernels.h"
+#include "drivers/sim/library.h"
 #include "drivers/sim/memory.h"
+#include "drivers/sim/packing.h"
+#include "drivers/sim/plans.h"
 
 namespace tenon::sim {
 namespace {
@@ -51,7 +56,7 @@ void close(tn_driver_device* handle) {
   Ledger& ledger = device.ledger;
   ledger.add(Count::devices, -1);
   const int64_t buffers = ledger.get(Count::buffers) + ledger.get(Count::pinned);
-  const int64_t plans = ledger.get(Count::plans);
+  const int64_t plans = ledger.get(Count::plans) + ledger.get(Count::kernels);
   const int64_t streams = ledger.get(Count::streams);
   const int64_t events = ledger.get(Count::events);
   if (buffers + plans + streams + events == 0) {
@@ -97,35 +102,19 @@ tn_status query(tn_driver_device* handle, const char* name, tn_value* out_value)
   });
 }
 
-tn_status create_plan(tn_driver_device* handle, const tn_driver_node* node,
-                      tn_driver_plan_info* /*out_info*/, tn_driver_plan** /*out_plan*/) {
-  return serve(handle, [&](Device& device) {
-    device.ledger.breach("{} is offered, but was not declared", node->name);
-  });
-}
-
-void destroy_plan(tn_driver_device* handle, tn_driver_plan* plan) {
-  serve_release(handle, [&](Device& device) { device.plans.remove(plan); });
-}
-
-tn_status launch(tn_driver_device* handle, tn_driver_stream* /*stream*/,
-                 const tn_driver_launch* launch) {
-  return serve(handle, [&](Device& device) { device.plans.find(launch->plan); });
-}
-
 const void* find_extension(tn_driver_device* handle, const char* name) {
   const Profile& profile = Device::from(handle).profile;
-  const std::string_view extension = name;
-  if (extension == TN_EXTENSION_STREAMS) {
-    return &streams_extension;
-  }
-  if (extension == TN_EXTENSION_TIMESTAMPS && profile.timestamps) {
-    return &timestamps_extension;
-  }
-  if (extension == TN_EXTENSION_PINNED_MEMORY && profile.pinned_copies) {
-    return &pinned_memory_extension;
-  }
-  return nullptr;
+  const bool has_order = !profile.channels_last.empty();
+  return driver::choose_extension(
+      name,
+      {
+          {TN_EXTENSION_STREAMS, &streams_extension},
+          {TN_EXTENSION_KERNELS, &kernels_extension},
+          {TN_EXTENSION_PACKING, &packing_extension},
+          {TN_EXTENSION_TIMESTAMPS, profile.timestamps ? &timestamps_extension : nullptr},
+          {TN_EXTENSION_PINNED_MEMORY, profile.pinned_copies ? &pinned_memory_extension : nullptr},
+          {TN_EXTENSION_OPERAND_ORDER, has_order ? &operand_order_extension : nullptr},
+      });
 }
 
 }  // namespace
@@ -139,6 +128,8 @@ tn_status tenon_driver_entry(const tn_driver_host* host, const tn_driver** out_d
       .abi_major = TN_ABI_MAJOR,
       .abi_minor = TN_ABI_MINOR,
       .name = "sim",
+      .operators = sim::library_operators().data(),
+      .operator_count = sim::library_operators().size(),
       .enumerate = sim::enumerate,
       .open = sim::open,
       .close = sim::close,

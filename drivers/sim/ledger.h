@@ -21,6 +21,7 @@ enum class Count : uint8_t {
   buffers,
   pinned,
   plans,
+  kernels,
   streams,
   events,
   launches,

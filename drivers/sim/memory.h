@@ -14,6 +14,10 @@ class Device;
 // NaN as any float, and neither false nor true as a bool.
 inline constexpr std::byte poison{0xFF};
 
+constexpr int64_t element_size(tn_dtype dtype) {
+  return TN_DTYPE_BITS(dtype) / 8;
+}
+
 // Storage that starts out poisoned.
 class Buffer {
  public:

@@ -9,23 +9,43 @@ foreach profile : sim_profiles
   sim_profile_files += files('profiles' / profile + '.toml')
 endforeach
 
+sim_core_dep = declare_dependency(
+  link_with: static_library(
+    'sim_core',
+    'core.cpp',
+    cpp_args: portable_args,
+    dependencies: driver_common_dep,
+  ),
+  dependencies: driver_common_dep,
+)
+
+sim_kernels = static_library(
+  'sim_kernels',
+  portable_sources,
+  cpp_args: portable_args + '-DTN_TARGET_HEADER="drivers/sim/primitives.h"',
+  dependencies: kernels_dep,
+)
+
 sim_module = shared_module(
   'tenon_sim',
   'device.cpp',
   'driver.cpp',
   'events.cpp',
+  'kernels.cpp',
   'ledger.cpp',
+  'library.cpp',
   'memory.cpp',
   'options.cpp',
+  'packing.cpp',
+  'plans.cpp',
   'profile.cpp',
   custom_target(
     input: sim_profile_files,
     output: 'built_in_profiles.cpp',
     command: [embed, '@OUTPUT@', 'tenon::sim', 'built_in_profiles', '@INPUT@'],
   ),
-  # This folder's memory.h must not hide the C library's.
-  implicit_include_directories: false,
-  dependencies: [sim_streams_dep, toml_dep],
+  link_with: sim_kernels,
+  dependencies: [sim_core_dep, sim_streams_dep, portable_planner_dep, toml_dep],
   install: true,
   install_dir: driver_install_dir,
 )

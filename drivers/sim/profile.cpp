@@ -8,6 +8,7 @@
 #include <span>
 
 #include "drivers/common/errors.h"
+#include "drivers/sim/library.h"
 
 namespace tenon::sim {
 
@@ -86,6 +87,13 @@ class Entry {
     reject(fmt::format("names the unknown dtype \"{}\"", name));
   }
 
+  std::string library_operator(std::string name) const {
+    if (!is_in_library(name)) {
+      reject(fmt::format("names \"{}\", which is not in the simulated library", name));
+    }
+    return name;
+  }
+
   std::vector<Entry> list() const {
     if (!node_->is_array()) {
       reject("must be a list");
@@ -117,7 +125,7 @@ std::pair<std::string, tn_dtype> read_kernel(const Entry& entry) {
   if (colon == std::string::npos) {
     entry.reject(fmt::format(R"(must hold "operator:dtype", not "{}")", text));
   }
-  return {text.substr(0, colon), entry.dtype(text.substr(colon + 1))};
+  return {entry.library_operator(text.substr(0, colon)), entry.dtype(text.substr(colon + 1))};
 }
 
 void apply(Profile& profile, std::string_view key, const Entry& entry) {
@@ -143,7 +151,7 @@ void apply(Profile& profile, std::string_view key, const Entry& entry) {
     profile.weight_tile = read_tile(entry);
   } else if (key == "channels_last") {
     for (const Entry& item : entry.list()) {
-      profile.channels_last.push_back(item.text());
+      profile.channels_last.push_back(item.library_operator(item.text()));
     }
   } else if (key == "missing_dtypes") {
     for (const Entry& item : entry.list()) {

@@ -26,7 +26,7 @@ struct Profile {
   bool dense_only = false;
   bool checks_indices = true;
   std::vector<std::string> channels_last;
-  std::array<int64_t, 2> weight_tile{8, 4};
+  std::array<int64_t, 2> weight_tile{8, 32};
   std::vector<int64_t> dtypes;  // what `missing_dtypes` leaves
   std::vector<std::pair<std::string, tn_dtype>> missing_kernels;
 };

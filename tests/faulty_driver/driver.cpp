@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "drivers/common/extensions.h"
 #include "drivers/common/host_memory.h"
 #include "drivers/reference/plan.h"
 #include "tests/faulty_driver/fault.h"
@@ -187,11 +188,8 @@ tn_status launch(tn_driver_device* device, tn_driver_stream* stream,
 }
 
 const void* find_extension(tn_driver_device* /*device*/, const char* name) {
-  const std::string_view extension = name;
-  if (extension == TN_EXTENSION_STREAMS) {
-    return &streams_extension;
-  }
-  return extension == TN_EXTENSION_TIMESTAMPS ? &timestamps_extension : nullptr;
+  return driver::choose_extension(name, {{TN_EXTENSION_STREAMS, &streams_extension},
+                                         {TN_EXTENSION_TIMESTAMPS, &timestamps_extension}});
 }
 
 tn_driver make_table() {

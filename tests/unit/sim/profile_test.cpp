@@ -68,6 +68,7 @@ TEST_CASE("a malformed profile is refused with the file, the line and the rule")
       {"format = 1\nweight_tile = [16]", "weight_tile must list rows and columns"},
       {"format = 1\nmissing_dtypes = 'f16'", "missing_dtypes must be a list"},
       {"format = 1\nmissing_dtypes = ['half']", "unknown dtype \"half\""},
+      {"format = 1\nchannels_last = ['conv']", "\"conv\", which is not in the simulated library"},
       {"format = 1\nmissing_kernels = ['mul']", "must hold \"operator:dtype\""},
   };
   for (const auto& [contents, words] : cases) {
