@@ -61,6 +61,8 @@ class Object {
   virtual ~Object() = default;
 
  private:
+  friend Object* as_object(void* handle) noexcept;
+
   ObjectKind kind_;
   std::atomic<uint64_t> references_{1};
 };

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <map>
+#include <utility>
 
 #include "hal/base/fork.h"
 #include "hal/base/growable.h"
@@ -105,7 +106,10 @@ const char* DeviceInfo::kind_name() const {
 }
 
 Driver::Driver(Manifest manifest, const Error& failure)
-    : manifest_(std::move(manifest)), enumerated_(true), skip_reason_(failure) {}
+    : manifest_(std::move(manifest)),
+      is_readable_(false),
+      enumerated_(true),
+      skip_reason_(failure) {}
 
 const tn_driver& Driver::load() {
   const std::lock_guard lock(mutex_);

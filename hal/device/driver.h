@@ -29,6 +29,8 @@ class Driver {
   Driver(Manifest manifest, const Error& failure);
 
   const Manifest& manifest() const { return manifest_; }
+  // False if it was refused on its manifest alone.
+  bool is_readable() const { return is_readable_; }
 
   // Loads the module and checks its table, and throws if it is no driver for this ABI.
   const tn_driver& load();
@@ -47,6 +49,7 @@ class Driver {
   void note_start(ForkSafety threshold);
 
   Manifest manifest_;
+  bool is_readable_ = true;
   std::recursive_mutex mutex_;
   std::optional<tn_driver> table_;
   bool enumerated_ = false;

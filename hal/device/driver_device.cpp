@@ -15,7 +15,7 @@ constexpr int64_t largest_limit = 1 << 20;
 template <typename Table, typename... Members>
 Table complete_extension(const DriverDevice& device, const char* name, Members... required) {
   const std::optional<Table> table = device.find_extension<Table>(name);
-  if (table && (table->size == 0 || ... || ((*table).*required == nullptr))) {
+  if (table && ((table->size == 0) || ... || ((*table).*required == nullptr))) {
     fail(TN_ERROR_DRIVER, "{}: its extension {} is incomplete", device.info().name, name);
   }
   return table.value_or(Table{});

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,8 +13,8 @@
 namespace tenon::hal {
 
 struct Symbol {
-  size_t index;  // among its graph's symbols
-  std::string name;
+  size_t index;      // among its graph's symbols
+  std::string name;  // an identifier, unique in its graph
   int64_t minimum;
   int64_t maximum;
 };
@@ -36,6 +37,10 @@ class Dim {
   int64_t evaluate(std::span<const int64_t> symbols) const;
   // Whether every launch gives a multiple of the positive `factor`.
   bool is_multiple_of(int64_t factor) const;
+  // Whether it can be proved no greater than `other` in every launch.
+  bool never_exceeds(const Dim& other) const;
+  // The quotient, if the division can be proved to leave nothing.
+  std::optional<Dim> divide_exactly(const Dim& divisor) const;
   std::string text() const;
 
   friend bool operator==(const Dim& left, const Dim& right);
@@ -67,6 +72,7 @@ Dim element_count(std::span<const Dim> shape);
 // Whether it has no elements in any launch.
 bool is_empty(const Shape& shape);
 bool is_static(const Shape& shape);
+Shape evaluate(const Shape& shape, std::span<const int64_t> symbols);
 Shape dense_strides(const Shape& shape);
 std::string to_text(const Shape& shape);
 

@@ -1,0 +1,193 @@
+// Submits a schedule's actions to a stream.
+#include <cstring>
+
+#include "hal/base/dtype.h"
+#include "hal/base/trace.h"
+#include "hal/compiler/host_node.h"
+#include "hal/compiler/schedule.h"
+
+namespace tenon::hal {
+namespace {
+
+// What the commands of one launch share, and keep alive.
+struct Launch {
+  std::shared_ptr<const Schedule> schedule;
+  std::vector<Place> bases;
+
+  Place place(const Location& location) const {
+    if (location.base == Location::no_base) {
+      return {location.constant, location.offset};
+    }
+    return bases[location.base] + location.offset;
+  }
+
+  // As place(), without the cost of sharing ownership.
+  tn_driver_binding binding(const Location& location) const {
+    if (location.base == Location::no_base) {
+      const Block* block = location.constant.get();
+      return {block == nullptr ? nullptr : block->buffer, static_cast<uint64_t>(location.offset)};
+    }
+    const Place& base = bases[location.base];
+    return {base.block->buffer, static_cast<uint64_t>(base.offset + location.offset)};
+  }
+};
+
+class BatchRunner {
+ public:
+  BatchRunner(const Launch& launch, const KernelBatch& batch, const CommandTarget& target)
+      : device_(*launch.schedule->program->device->driver()),
+        calls_(batch.calls),
+        stream_(target.stream) {
+    size_t operand_count = 0;
+    for (const KernelCall& call : calls_) {
+      operand_count += call.operands.size();
+    }
+    bindings_.reserve(operand_count);
+    launches_.reserve(calls_.size());
+    for (const KernelCall& call : calls_) {
+      const tn_driver_binding* first = bindings_.data() + bindings_.size();
+      for (const Location& location : call.operands) {
+        bindings_.push_back(launch.binding(location));
+      }
+      launches_.push_back({
+          .size = sizeof(tn_driver_launch),
+          .plan = call.plan->driver_plan().value_or(nullptr),
+          .inputs = first,
+          .outputs = first + call.input_count,
+          .workspace = launch.binding(call.workspace),
+          .fault = call.fault_code != 0 ? target.fault : tn_driver_binding{},
+          .fault_code = call.fault_code,
+      });
+    }
+  }
+
+  void run() const {
+    // A trace shows each node, so it gives up batching.
+    const bool can_batch = device_.extensions().batch.size != 0 && !is_tracing();
+    for (size_t first = 0; first < calls_.size();) {
+      size_t end = first;
+      while (can_batch && end < calls_.size() && calls_[end].plan->driver_plan()) {
+        ++end;
+      }
+      if (end > first + 1) {
+        run_together(first, end);
+        first = end;
+      } else {
+        run_alone(first++);
+      }
+    }
+  }
+
+ private:
+  void run_alone(size_t index) const {
+    const Node& node = *calls_[index].node;
+    const TraceSpan span(stream_ == nullptr ? "kernel" : "enqueue", node.schema->name,
+                         device_.info().name, node.label);
+    try {
+      calls_[index].plan->launch(stream_, launches_[index]);
+    } catch (const Error& error) {
+      throw error.within(node.title());
+    }
+  }
+
+  void run_together(size_t first, size_t end) const {
+    std::vector<const tn_driver_launch*> launches(end - first);
+    for (size_t index = first; index < end; ++index) {
+      launches[index - first] = &launches_[index];
+    }
+    uint64_t failed = 0;
+    try {
+      device_.call(device_.extensions().batch.launch_batch, stream_, launches.data(),
+                   launches.size(), &failed);
+    } catch (const Error& error) {
+      throw error.within(calls_[first + std::min(failed, launches.size() - 1)].node->title());
+    }
+  }
+
+  const DriverDevice& device_;
+  const std::vector<KernelCall>& calls_;
+  tn_driver_stream* stream_;
+  std::vector<tn_driver_binding> bindings_;
+  std::vector<tn_driver_launch> launches_;
+};
+
+void check_indices(const IndexCheck& check, const Place& place, Stream& stream) {
+  const tn_tensor_type& type = check.type;
+  std::vector<std::byte> bytes(extent_of(type).size());
+  stream.read(place, bytes.data(), std::ssize(bytes));
+
+  int64_t count = 1;
+  for (const int64_t length : std::span(type.shape, type.rank)) {
+    count *= length;
+  }
+  for (int64_t element = 0; element < count; ++element) {
+    int64_t position = 0;
+    for (int64_t rest = element, axis = type.rank; axis-- > 0; rest /= type.shape[axis]) {
+      position += rest % type.shape[axis] * type.strides[axis];
+    }
+    const int64_t size = element_size(type.dtype);
+    int64_t index = 0;
+    std::memcpy(&index, &bytes[position * size], size);
+    index = type.dtype == TN_I32 ? static_cast<int32_t>(index) : index;
+    if (index < check.lowest || index > check.highest) {
+      fail(TN_ERROR_OUT_OF_RANGE, "{}: the index {} is out of range: it must be from {} to {}",
+           check.node->title(), index, check.lowest, check.highest);
+    }
+  }
+}
+
+class Submitter {
+ public:
+  Submitter(std::shared_ptr<const Launch> launch, Stream& stream)
+      : launch_(std::move(launch)), stream_(stream) {}
+
+  void operator()(const KernelBatch& batch) const {
+    stream_.submit([launch = launch_, &batch](
+                       const CommandTarget& target) { BatchRunner(*launch, batch, target).run(); },
+                   batch.may_fault);
+  }
+
+  void operator()(const ByteCopy& copy) const {
+    stream_.copy(launch_->place(copy.target), launch_->place(copy.source), copy.size);
+  }
+
+  void operator()(const HostCall& call) const {
+    call.step->host->run(stream_, places(call.inputs), places(call.outputs),
+                         launch_->schedule->symbols);
+  }
+
+  void operator()(const IndexCheck& check) const {
+    check_indices(check, launch_->place(check.location), stream_);
+  }
+
+ private:
+  std::vector<Place> places(const std::vector<Location>& locations) const {
+    std::vector<Place> found;
+    found.reserve(locations.size());
+    for (const Location& location : locations) {
+      found.push_back(launch_->place(location));
+    }
+    return found;
+  }
+
+  std::shared_ptr<const Launch> launch_;
+  Stream& stream_;
+};
+
+}  // namespace
+
+void execute(const std::shared_ptr<const Schedule>& schedule, Stream& stream,
+             std::vector<Place> bases) {
+  const Submitter submitter(std::make_shared<const Launch>(schedule, std::move(bases)), stream);
+  try {
+    for (const auto& action : schedule->actions) {
+      std::visit(submitter, action);
+    }
+  } catch (...) {
+    // Part of the launch may have run, so the failure sticks wherever it was found.
+    stream.poison(current_error());
+    throw;
+  }
+}
+
+}  // namespace tenon::hal

@@ -1,0 +1,85 @@
+#include "hal/compiler/host_node.h"
+
+#include "hal/base/trace.h"
+
+namespace tenon::hal {
+namespace {
+
+// A host copy of all the bytes that a tensor spans.
+struct Staged {
+  Staged(Device& host, const tn_tensor_type& type)
+      : extent(extent_of(type)),
+        memory(Memory::allocate(host, nullptr, TN_MEMORY_SHARED, extent.size())) {}
+
+  Binding binding() const { return {memory.get(), static_cast<uint64_t>(-extent.begin)}; }
+
+  void read(Stream& stream, const Place& place) const {
+    if (extent.size() != 0) {
+      stream.read(place + extent.begin, memory->block()->host, extent.size());
+    }
+  }
+
+  void write(Stream& stream, const Place& place) const {
+    if (extent.size() != 0) {
+      stream.write(place + extent.begin, memory->block()->host, extent.size());
+    }
+  }
+
+  Extent extent;
+  Ref<Memory> memory;
+};
+
+}  // namespace
+
+HostNode::HostNode(Device& host, const std::vector<Symbol>& symbols, const Step& step,
+                   const std::vector<Constant*>& constants)
+    : name_(step.node.schema->name), label_(step.node.label) {
+  Ir ir{.symbols = symbols};
+  std::vector<TensorId> inputs(step.inputs.size(), TN_NO_TENSOR);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const Operand& input = step.inputs[index];
+    if (constants[index] != nullptr) {
+      inputs[index] = ir.add_constant(*constants[index], input);
+    } else if (input.dtype != 0) {
+      inputs[index] = ir.add_input("", input);
+      bound_inputs_.push_back(index);
+    }
+  }
+  const std::vector<TensorId> outputs =
+      ir.add_node(*step.node.schema, inputs, step.node.named_attributes(), label_);
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    ir.add_output("", outputs[index], step.outputs[index].strides);
+  }
+  op_ = make_ref<Operator>(host, std::move(ir), Options());
+}
+
+void HostNode::run(Stream& stream, const std::vector<Place>& inputs,
+                   const std::vector<Place>& outputs, std::span<const int64_t> symbols) const {
+  const TraceSpan span("fallback", name_, stream.device().name(), label_);
+  Device& host = op_->device();
+  const std::vector<tn_tensor_type> types = op_->binding_types(symbols);
+  std::vector<Staged> staged;
+  LaunchRequest request{.symbols = symbols};
+  for (const size_t index : bound_inputs_) {
+    staged.emplace_back(host, types[staged.size()]).read(stream, inputs[index]);
+    request.inputs.push_back(staged.back().binding());
+  }
+  for (const Place& output : outputs) {
+    const tn_tensor_type& type = types[staged.size()];
+    staged.emplace_back(host, type);
+    if (type.layout != TN_LAYOUT_DENSE) {
+      staged.back().read(stream, output);  // so that what lies in its gaps goes back unchanged
+    }
+    request.outputs.push_back(staged.back().binding());
+  }
+
+  const auto host_stream = make_ref<Stream>(host, Options());
+  op_->launch(*host_stream, request);
+  host_stream->synchronize();
+
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    staged[bound_inputs_.size() + index].write(stream, outputs[index]);
+  }
+}
+
+}  // namespace tenon::hal

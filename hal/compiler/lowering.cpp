@@ -1,0 +1,250 @@
+// Gives each tensor of a placed graph its storage: a binding where it can, so that results and
+// state are written in place, and a temporary otherwise.
+#include <algorithm>
+
+#include "hal/compiler/step_emitter.h"
+#include "hal/compiler/view_nodes.h"
+
+namespace tenon::hal {
+namespace {
+
+// The last use of what must outlast every node.
+constexpr size_t after_all_nodes = SIZE_MAX;
+
+class Lowering {
+ public:
+  Lowering(const PlacedGraph& graph, Program& program, Device* host,
+           const std::vector<bool>& is_misaligned)
+      : ir_(graph.ir),
+        placements_(graph.placements),
+        program_(program),
+        emitter_(program, ir_, host, is_misaligned),
+        is_live_(ir_.live_nodes()),
+        last_use_(ir_.tensors.size()),
+        homes_(ir_.tensors.size()),
+        destinations_(ir_.tensors.size()) {}
+
+  void run() {
+    find_last_uses();
+    find_destinations();
+    for (size_t index = 0; index < ir_.inputs.size(); ++index) {
+      settle(ir_.inputs[index].tensor, input_binding(index));
+    }
+    for (TensorId id = 1; id < ir_.tensors.size(); ++id) {
+      if (const Tensor& tensor = ir_.tensors[id]; tensor.constant) {
+        settle(id, emitter_.constant(*tensor.constant, *tensor.constant_view));
+      }
+    }
+    for (position_ = 0; position_ < ir_.nodes.size(); ++position_) {
+      if (!is_live_[position_]) {
+        continue;
+      }
+      try {
+        lower_node(ir_.nodes[position_], placements_[position_]);
+      } catch (const Error& error) {
+        throw error.within(ir_.nodes[position_].title());
+      }
+    }
+    deliver_results();
+  }
+
+ private:
+  Operand input_binding(size_t index) const {
+    return emitter_.binding(index, ir_.view_of(ir_.inputs[index]));
+  }
+
+  Operand output_binding(size_t index) const {
+    return emitter_.binding(ir_.inputs.size() + index, ir_.view_of(ir_.outputs[index]));
+  }
+
+  bool is_state(size_t storage) const {
+    return storage < ir_.inputs.size() && ir_.inputs[storage].update != TN_NO_TENSOR;
+  }
+
+  void find_last_uses() {
+    for (size_t index = 0; index < ir_.nodes.size(); ++index) {
+      for (const TensorId input : ir_.nodes[index].inputs) {
+        last_use_[input] = is_live_[index] ? index : last_use_[input];
+      }
+    }
+    for (const Port& port : ir_.outputs) {
+      last_use_[port.tensor] = after_all_nodes;
+    }
+    for (const Port& port : ir_.inputs) {
+      last_use_[port.update] = after_all_nodes;
+    }
+  }
+
+  // Where each result is wanted in the end, seen back through the reshapes that lead there.
+  void find_destinations() {
+    for (size_t index = 0; index < ir_.outputs.size(); ++index) {
+      destinations_[ir_.outputs[index].tensor] = output_binding(index);
+    }
+    for (size_t index = 0; index < ir_.inputs.size(); ++index) {
+      destinations_[ir_.inputs[index].update] = input_binding(index);
+    }
+    for (size_t index = ir_.nodes.size(); index-- > 0;) {
+      const Node& node = ir_.nodes[index];
+      const std::optional<Operand>& result = destinations_[node.outputs[0]];
+      if (node.schema->name == "reshape" && result && result->is_dense() &&
+          !destinations_[node.inputs[0]]) {
+        destinations_[node.inputs[0]] = {View::dense(ir_.tensors[node.inputs[0]]), result->storage};
+      }
+    }
+  }
+
+  void settle(TensorId id, const Operand& home) {
+    homes_[id] = home;
+    busy_until_.resize(program_.storages.size());
+    busy_until_[home.storage] = std::max(busy_until_[home.storage], last_use_[id]);
+  }
+
+  // Whether the step's output may overwrite `target`: nothing reads that storage later, and the
+  // step itself reads it only through inputs that `may_alias` allows and that are `target` exactly.
+  template <typename MayAlias>
+  bool can_overwrite(const Operand& target, const Step& step, MayAlias may_alias) const {
+    if (busy_until_[target.storage] > position_) {
+      return false;
+    }
+    for (size_t index = 0; index < step.inputs.size(); ++index) {
+      const Operand& input = step.inputs[index];
+      if (input.dtype != 0 && input.storage == target.storage &&
+          !(may_alias(index) && input.is_same_as(target))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  Operand choose_home(const Step& step, size_t output) {
+    const Schema& schema = *step.node.schema;
+    const TensorId id = step.node.outputs[output];
+    if (output == 0 && schema.updated_input) {
+      const Operand& data = step.inputs[*schema.updated_input];
+      const bool is_temporary = program_.storages[data.storage].kind == Storage::Kind::temporary;
+      const auto is_data = [&](size_t input) { return input == schema.updated_input; };
+      if ((is_temporary || is_state(data.storage)) && data.is_injective() &&
+          can_overwrite(data, step, is_data)) {
+        return data;
+      }
+    }
+    if (const std::optional<Operand>& destination = destinations_[id]) {
+      const auto may_alias = [&](size_t input) {
+        return output == 0 && schema.input(input).may_be_overwritten;
+      };
+      // An earlier output of this step may have taken the storage, to update it in place.
+      const bool is_taken =
+          std::ranges::count(step.outputs, destination->storage, &Operand::storage) != 0;
+      if (!is_taken && can_overwrite(*destination, step, may_alias)) {
+        return *destination;
+      }
+    }
+    return emitter_.temporary(View::dense(ir_.tensors[id]));
+  }
+
+  void lower_node(const Node& node, const Placement& placement) {
+    Step step{.node = node, .source = placement.source};
+    for (const TensorId input : node.inputs) {
+      step.inputs.push_back(homes_[input]);
+    }
+    if (is_view_node(node)) {
+      if (const std::optional<View> view = view_result(ir_, node, step.inputs[0])) {
+        settle(node.outputs[0], {*view, step.inputs[0].storage});
+        return;
+      }
+    }
+    for (size_t index = 0; index < step.inputs.size(); ++index) {
+      Operand& input = step.inputs[index];
+      input = {input.broadcast_to(node.operand_shapes[index]), input.storage};
+    }
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      step.outputs.push_back(choose_home(step, index));
+      settle(node.outputs[index], step.outputs.back());
+    }
+
+    if (node.schema->name == "copy") {
+      emitter_.copy(step.inputs[0], step.outputs[0]);
+    } else if (node.schema->name == "reshape") {
+      lower_moving_reshape(step);
+    } else if (node.schema->name == "concat") {
+      lower_concat(step);
+    } else if (placement.is_on_host) {
+      emitter_.run_on_host(std::move(step));
+    } else {
+      if (const std::optional<size_t> updated = node.schema->updated_input) {
+        emitter_.copy(step.inputs[*updated], step.outputs[0]);
+        step.inputs[*updated] = step.outputs[0];
+      }
+      emitter_.run_kernel(std::move(step));
+    }
+  }
+
+  void lower_moving_reshape(const Step& step) {
+    const Operand& input = step.inputs[0];
+    const Operand& output = step.outputs[0];
+    if (const std::optional<View> target = output.reshaped(input.shape)) {
+      emitter_.copy(input, {*target, output.storage});
+      return;
+    }
+    const Operand dense = emitter_.temporary(View::dense(input));
+    emitter_.copy(input, dense);
+    emitter_.copy({View::dense(output), dense.storage}, output);
+  }
+
+  void lower_concat(const Step& step) {
+    const int64_t axis = step.node.integer("axis");
+    const Operand& output = step.outputs[0];
+    Dim start = 0;
+    for (const Operand& part : step.inputs) {
+      emitter_.copy(part, {output.sliced(axis, start, part.shape[axis], 1), output.storage});
+      start = start + part.shape[axis];
+    }
+  }
+
+  // Copies whatever was not computed in its binding. Outputs go first, as they may read old state.
+  void deliver_results() {
+    for (size_t index = 0; index < ir_.outputs.size(); ++index) {
+      emitter_.copy(homes_[ir_.outputs[index].tensor], output_binding(index));
+    }
+    std::vector<std::pair<Operand, Operand>> updates;
+    for (size_t index = 0; index < ir_.inputs.size(); ++index) {
+      if (!is_state(index)) {
+        continue;
+      }
+      Operand value = homes_[ir_.inputs[index].update];
+      const Operand state = input_binding(index);
+      // A value that lies in state, as in a swap, could be overwritten before it is read.
+      if (is_state(value.storage) && !value.is_same_as(state)) {
+        const Operand saved = emitter_.temporary(View::dense(value));
+        emitter_.copy(std::exchange(value, saved), saved);
+      }
+      updates.emplace_back(value, state);
+    }
+    for (const auto& [value, state] : updates) {
+      emitter_.copy(value, state);
+    }
+  }
+
+  const Ir& ir_;
+  const std::vector<Placement>& placements_;
+  Program& program_;
+  StepEmitter emitter_;
+  std::vector<bool> is_live_;
+  size_t position_ = 0;  // of the node being lowered
+
+  std::vector<size_t> last_use_;  // these three by tensor
+  std::vector<Operand> homes_;
+  std::vector<std::optional<Operand>> destinations_;
+  std::vector<size_t> busy_until_ = std::vector<size_t>(program_.storages.size());  // by storage
+};
+
+}  // namespace
+
+Program lower(PlacedGraph graph, Device& device, Device* host,
+              const std::vector<bool>& is_misaligned) {
+  Program program{.device = Ref(device), .reports = std::move(graph.reports)};
+  Lowering(graph, program, host, is_misaligned).run();
+  return program;
+}
+
+}  // namespace tenon::hal

@@ -1,0 +1,70 @@
+// tn_operator: a compiled graph, and the schedules of the sizes that it was launched with lately.
+#pragma once
+
+#include <list>
+
+#include "hal/compiler/schedule.h"
+
+namespace tenon::hal {
+
+struct Binding {
+  Memory* memory = nullptr;
+  uint64_t offset = 0;
+  const void* scalar = nullptr;
+};
+
+struct LaunchRequest {
+  std::vector<Binding> inputs;
+  std::vector<Binding> outputs;
+  std::span<const int64_t> symbols;
+  Binding workspace;
+};
+
+// What the bindings of a launch must be, for some values of the symbols. Inputs come first.
+struct Signature {
+  std::vector<tn_tensor_type> types;
+  std::vector<Extent> extents;
+};
+
+class Operator final : public DeviceObject {
+ public:
+  static constexpr ObjectKind object_kind = ObjectKind::op;
+
+  Operator(Device& device, Ir ir, Options options);
+
+  const Ir& ir() const { return ir_; }
+  bool is_reproducible() const { return is_reproducible_; }
+
+  std::vector<tn_tensor_type> binding_types(std::span<const int64_t> symbols) const;
+  int64_t workspace_size(std::span<const int64_t> symbols);
+  void launch(Stream& stream, const LaunchRequest& request);
+
+  std::optional<Value> property(std::string_view name) override;
+  std::optional<Value> item_property(std::string_view name, size_t index) override;
+
+ private:
+  // The operator for some values of the symbols and some pattern of misaligned bindings.
+  struct Variant {
+    std::vector<int64_t> symbols;
+    std::vector<bool> is_misaligned;  // empty if none is
+    Signature signature;
+    Schedule schedule;
+  };
+
+  std::shared_ptr<const Program> compile(const Ir& ir,
+                                         const std::vector<bool>& is_misaligned) const;
+  std::shared_ptr<const Variant> variant(std::span<const int64_t> symbols,
+                                         const std::vector<bool>& is_misaligned);
+  Schedule schedule_for(std::span<const int64_t> symbols,
+                        const std::vector<bool>& is_misaligned) const;
+
+  Ir ir_;
+  Ref<Device> host_;  // if fallback is allowed
+  std::shared_ptr<const Program> program_;
+  bool is_reproducible_ = true;
+
+  std::mutex mutex_;
+  std::list<std::shared_ptr<const Variant>> variants_;  // the most recently used first
+};
+
+}  // namespace tenon::hal

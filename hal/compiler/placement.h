@@ -1,0 +1,33 @@
+// The pass that decides who runs each node, expanding what the device lacks.
+#pragma once
+
+#include "hal/compiler/kernel_request.h"
+
+namespace tenon::hal {
+
+// What "node.*" tells the user about one of their nodes.
+struct NodeReport {
+  std::string operator_name;
+  std::string label;
+  std::string placement;
+  std::string reason;
+};
+
+struct Placement {
+  KernelSource* source = nullptr;  // null for the runtime's own operators, and on the host
+  bool is_on_host = false;
+  std::shared_ptr<const Plan> probe;  // held so that asking again costs nothing
+};
+
+// A graph in which every node can run, none has an empty operand, and views of constants are
+// constants.
+struct PlacedGraph {
+  Ir ir;
+  std::vector<Placement> placements;  // by node
+  std::vector<NodeReport> reports;    // by live node of the original
+};
+
+// Throws TN_ERROR_UNSUPPORTED, listing every node that nothing can run.
+PlacedGraph place(const Ir& ir, Device& device, bool allows_host);
+
+}  // namespace tenon::hal

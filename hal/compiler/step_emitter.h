@@ -1,0 +1,39 @@
+// Appends steps to a program, copying around whatever a kernel refuses.
+#pragma once
+
+#include <map>
+
+#include "hal/compiler/program.h"
+
+namespace tenon::hal {
+
+class StepEmitter {
+ public:
+  StepEmitter(Program& program, const Ir& ir, Device* host, std::vector<bool> is_misaligned);
+
+  Operand binding(size_t index, const View& view) const { return {view, index}; }
+  Operand constant(Constant& constant, const View& view);
+  // `view` has no gaps.
+  Operand temporary(const View& view);
+
+  void copy(const Operand& source, const Operand& target);
+  void run_kernel(Step step);
+  void run_on_host(Step step);
+
+ private:
+  bool is_aligned(const Operand& operand) const;
+  bool is_constant(const Operand& operand) const;
+  bool try_plan(Step& step, const KernelRequest& request);
+  void pack_constants(Step& step, const KernelRequest& request);
+  bool try_copy_kernel(Step& step, std::string& refusals);
+
+  Program& program_;
+  Device& device_;
+  const Ir& ir_;
+  Device* host_;
+  std::vector<bool> is_misaligned_;
+  std::vector<int64_t> symbols_;
+  std::map<const Constant*, size_t> plain_constants_;
+};
+
+}  // namespace tenon::hal

@@ -1,0 +1,56 @@
+// tn_memory: a block, and what its user was promised of it.
+#pragma once
+
+#include <tenon/tenon.h>
+
+#include "hal/device/device.h"
+#include "hal/device/marker.h"
+
+namespace tenon::hal {
+
+class Stream;
+
+class Memory final : public DeviceObject {
+ public:
+  static constexpr ObjectKind object_kind = ObjectKind::memory;
+
+  static Ref<Memory> allocate(Device& device, Stream* stream, uint32_t kind, uint64_t size);
+  static Ref<Memory> import(Device& device, const tn_import& request);
+
+  Memory(Device& device, uint32_t kind, int64_t size, std::shared_ptr<Block> block);
+  ~Memory() override;
+
+  uint32_t memory_kind() const { return kind_; }
+  int64_t size() const { return size_; }
+  const std::shared_ptr<Block>& block() const { return block_; }
+
+  // The work of the block's previous owner, if that was still running on `predecessor_stream()`.
+  const std::shared_ptr<Marker>& predecessor() const { return predecessor_; }
+  uint64_t predecessor_stream() const { return predecessor_stream_; }
+
+  // Throws unless the range lies inside, calling this memory `role`.
+  void check_range(std::string_view role, uint64_t offset, uint64_t size) const;
+
+  // The same for two memories exactly when their bytes may be the same, with `origin()` as the
+  // position of byte 0 in that space.
+  const void* address_space() const { return real_address_ != 0 ? nullptr : block_.get(); }
+  uint64_t origin() const { return real_address_; }
+
+  std::optional<Value> property(std::string_view name) override;
+
+ private:
+  uint64_t publish_address();
+  uint64_t range_size() const { return std::max<int64_t>(size_, 1); }
+
+  uint32_t kind_;
+  int64_t size_;
+  std::shared_ptr<Block> block_;
+  uint64_t real_address_;  // the host's or the device's pointer, or 0
+  std::shared_ptr<Marker> predecessor_;
+  uint64_t predecessor_stream_ = 0;
+
+  std::mutex address_mutex_;
+  uint64_t published_address_ = 0;
+};
+
+}  // namespace tenon::hal

@@ -1,0 +1,56 @@
+#include "hal/entry/boundary.h"
+
+#include <array>
+#include <cstring>
+
+namespace tenon::hal {
+namespace {
+
+constexpr std::array kind_names{"a runtime", "a device",   "memory",  "a stream",
+                                "an event",  "a constant", "a graph", "an operator"};
+
+size_t kind_index(ObjectKind kind) {
+  return static_cast<uint32_t>(kind) - static_cast<uint32_t>(ObjectKind::runtime);
+}
+
+}  // namespace
+
+tn_status report_exception() noexcept {
+  try {
+    const Error error = current_error();
+    set_last_message(error.what());
+    return error.status();
+  } catch (...) {
+    set_last_message("the host is out of memory");
+    return TN_ERROR_OUT_OF_MEMORY;
+  }
+}
+
+// The pointer may be to anything, which is what this finds out.
+__attribute__((no_sanitize("vptr"))) Object* as_object(void* handle) noexcept {
+  auto* object = static_cast<Object*>(handle);
+  const bool is_aligned = reinterpret_cast<uintptr_t>(handle) % alignof(Object) == 0;
+  return object != nullptr && is_aligned && kind_index(object->kind_) < kind_names.size() ? object
+                                                                                          : nullptr;
+}
+
+Object& require_object(void* handle, std::string_view role, std::optional<ObjectKind> kind) {
+  Object* object = as_object(handle);
+  if (object == nullptr) {
+    fail(TN_ERROR_INVALID_HANDLE, "{} is {}", role,
+         handle == nullptr ? "null" : "no handle of tenon.h");
+  }
+  if (kind && object->kind() != *kind) {
+    fail(TN_ERROR_INVALID_HANDLE, "{} is {}, not {}", role, kind_names[kind_index(object->kind())],
+         kind_names[kind_index(*kind)]);
+  }
+  if (object->is_orphaned()) {
+    fail(TN_ERROR_FORKED,
+         "{} was made before this process was forked, and its driver or its thread did not survive "
+         "that; fork earlier, or start the child with exec",
+         role);
+  }
+  return *object;
+}
+
+}  // namespace tenon::hal

@@ -1,0 +1,90 @@
+// What every C entry point does: check handles and pointers, and turn an exception into a status.
+#pragma once
+
+#include <tenon/tenon.h>
+
+#include <span>
+
+#include "hal/base/growable.h"
+#include "hal/device/device.h"
+
+namespace tenon::hal {
+
+// Keeps the exception being handled as the thread's message, and gives its status.
+tn_status report_exception() noexcept;
+
+template <typename Body>
+tn_status guarded(Body&& body) noexcept {
+  try {
+    body();
+    return TN_OK;
+  } catch (...) {
+    return report_exception();
+  }
+}
+
+// Null unless `handle` points to a live object.
+Object* as_object(void* handle) noexcept;
+// Throws unless it does, and the object is of `kind` if that is given, and can be used here.
+Object& require_object(void* handle, std::string_view role, std::optional<ObjectKind> kind);
+
+template <typename T>
+T& unwrap(void* handle, std::string_view role) {
+  T& object = static_cast<T&>(require_object(handle, role, T::object_kind));
+  if constexpr (std::is_base_of_v<DeviceObject, T>) {
+    object.device().ensure_usable();
+  } else if constexpr (std::is_same_v<T, Device>) {
+    object.ensure_usable();
+  }
+  return object;
+}
+
+template <typename T>
+T* unwrap_optional(void* handle, std::string_view role) {
+  return handle == nullptr ? nullptr : &unwrap<T>(handle, role);
+}
+
+template <typename Handle>
+Handle* to_handle(Object* object) {
+  return reinterpret_cast<Handle*>(object);
+}
+
+template <typename T>
+T& require(T* pointer, std::string_view role) {
+  if (pointer == nullptr) {
+    invalid("{} is null", role);
+  }
+  return *pointer;
+}
+
+template <typename T>
+std::span<T> require_array(T* items, uint64_t count, std::string_view role) {
+  if (items == nullptr && count != 0) {
+    invalid("{} is null, and its count is {}", role, count);
+  }
+  return {items, count};
+}
+
+inline std::string_view require_text(const char* text, std::string_view role) {
+  return &require(text, role);
+}
+
+inline std::string optional_text(const char* text) {
+  return text == nullptr ? "" : text;
+}
+
+inline Options read_options(const tn_named_value* options, uint32_t count) {
+  return Options(require_array(options, count, "options"));
+}
+
+// For a function that makes a handle: `make` returns a Ref.
+template <typename Handle, typename Make>
+tn_status create(Handle** out_handle, Make&& make) noexcept {
+  return guarded([&] {
+    Handle*& result = require(out_handle, "the pointer for the result");
+    result = nullptr;
+    result = to_handle<Handle>(make().detach());
+  });
+}
+
+}  // namespace tenon::hal

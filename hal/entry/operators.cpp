@@ -1,0 +1,154 @@
+// Operators of one node, and launches.
+#include "hal/compiler/operator.h"
+#include "hal/entry/boundary.h"
+#include "hal/ir/graph.h"
+
+using namespace tenon::hal;
+
+namespace {
+
+std::vector<TensorId> add_inputs(Graph& graph, const Schema& schema,
+                                 std::span<const tn_tensor_type> types) {
+  std::vector<TensorId> inputs;
+  for (const tn_tensor_type& type : types) {
+    const std::string name = schema.inputs.empty() ? "" : schema.input(inputs.size()).name;
+    try {
+      inputs.push_back(type.dtype == 0 ? TN_NO_TENSOR : graph.add_input(name, type));
+    } catch (const Error& error) {
+      throw error.within(schema.name);
+    }
+  }
+  return inputs;
+}
+
+// The strides that the caller wants for an output, once its type is seen to be the inferred one.
+std::optional<Shape> checked_strides(Graph& graph, TensorId output, const tn_tensor_type* given) {
+  if (given == nullptr) {
+    return std::nullopt;
+  }
+  const View view = read_type(*given, [&](int64_t entry) { return graph.to_dim(entry); });
+  if (const TensorType& inferred = graph.ir().tensor(output);
+      inferred != static_cast<const TensorType&>(view)) {
+    invalid("an output is {}, and was described as {}", inferred.text(), view.text());
+  }
+  return view.strides;
+}
+
+Ir one_node_graph(Runtime& runtime, const tn_operator_description& description,
+                  std::optional<int64_t> in_place) {
+  const auto graph = make_ref<Graph>(Ref<Object>(runtime), runtime.registry());
+  const Schema& schema = runtime.registry().find(
+      require_text(description.operator_name, "operator_name"), std::max(description.version, 1U));
+  const std::vector<TensorId> inputs = add_inputs(
+      *graph, schema, require_array(description.inputs, description.input_count, "inputs"));
+  require_array(description.attributes, description.attribute_count, "attributes");
+  const std::span given = require_array(description.outputs, description.output_count, "outputs");
+  const tn_node node{
+      .size = sizeof(node),
+      .operator_name = description.operator_name,
+      .inputs = inputs.data(),
+      .attributes = description.attributes,
+      .input_count = description.input_count,
+      .attribute_count = description.attribute_count,
+      .version = description.version,
+  };
+  const std::vector<TensorId> outputs =
+      graph->add_node(node, given.empty() ? std::nullopt : std::optional(given.size()));
+  try {
+    if (in_place && (*in_place < 0 || *in_place >= std::ssize(inputs))) {
+      invalid("in_place is {}, and there are {} inputs", *in_place, inputs.size());
+    }
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      std::optional<Shape> strides =
+          checked_strides(*graph, outputs[index], given.empty() ? nullptr : &given[index]);
+      if (index == 0 && in_place) {
+        graph->ir().update_state(inputs[*in_place], outputs[0]);
+      } else {
+        graph->ir().add_output(schema.outputs[index].name, outputs[index], std::move(strides));
+      }
+    }
+  } catch (const Error& error) {
+    throw error.within(schema.name);
+  }
+  return std::move(graph->ir());
+}
+
+std::vector<Binding> read_bindings(const tn_binding* given, uint32_t count, std::string_view role) {
+  std::vector<Binding> bindings;
+  bindings.reserve(count);
+  for (const tn_binding& binding : require_array(given, count, role)) {
+    try {
+      bindings.push_back(
+          {unwrap_optional<Memory>(binding.memory, "its memory"), binding.offset, binding.scalar});
+    } catch (const Error& error) {
+      throw error.within(fmt::format("{} {}", role, bindings.size()));
+    }
+  }
+  return bindings;
+}
+
+tn_status get_binding_type(tn_operator* op, const int64_t* symbols, uint32_t symbol_count,
+                           bool is_output, uint32_t index, tn_tensor_type* out_type) noexcept {
+  return guarded([&] {
+    const Operator& checked = unwrap<Operator>(op, "the operator");
+    const size_t input_count = checked.ir().inputs.size();
+    const size_t count = is_output ? checked.ir().outputs.size() : input_count;
+    if (index >= count) {
+      invalid("the operator has {} {}, so none at index {}", count,
+              is_output ? "outputs" : "inputs", index);
+    }
+    const std::vector<tn_tensor_type> types =
+        checked.binding_types(require_array(symbols, symbol_count, "symbols"));
+    require(out_type, "out_type") = types[(is_output ? input_count : 0) + index];
+  });
+}
+
+}  // namespace
+
+tn_status tn_operator_create(tn_device* device, const tn_operator_description* description,
+                             const tn_named_value* options, uint32_t option_count,
+                             tn_operator** out_operator) {
+  return create(out_operator, [&] {
+    Device& checked = unwrap<Device>(device, "the device");
+    Options given = read_options(options, option_count);
+    Ir ir = one_node_graph(checked.runtime(), read_request(description, "tn_operator_description"),
+                           given.take_integer("in_place"));
+    return make_ref<Operator>(checked, std::move(ir), std::move(given));
+  });
+}
+
+tn_status tn_operator_get_input_type(tn_operator* op, const int64_t* symbols, uint32_t symbol_count,
+                                     uint32_t index, tn_tensor_type* out_type) {
+  return get_binding_type(op, symbols, symbol_count, false, index, out_type);
+}
+
+tn_status tn_operator_get_output_type(tn_operator* op, const int64_t* symbols,
+                                      uint32_t symbol_count, uint32_t index,
+                                      tn_tensor_type* out_type) {
+  return get_binding_type(op, symbols, symbol_count, true, index, out_type);
+}
+
+tn_status tn_operator_get_workspace_size(tn_operator* op, const int64_t* symbols,
+                                         uint32_t symbol_count, uint64_t* out_size) {
+  return guarded([&] {
+    require(out_size, "out_size") =
+        unwrap<Operator>(op, "the operator")
+            .workspace_size(require_array(symbols, symbol_count, "symbols"));
+  });
+}
+
+tn_status tn_operator_launch(tn_operator* op, tn_stream* stream, const tn_launch* launch) {
+  return guarded([&] {
+    Operator& checked = unwrap<Operator>(op, "the operator");
+    Stream& target = unwrap<Stream>(stream, "the stream");
+    const tn_launch given = read_request(launch, "tn_launch");
+    checked.launch(target,
+                   {
+                       .inputs = read_bindings(given.inputs, given.input_count, "input"),
+                       .outputs = read_bindings(given.outputs, given.output_count, "output"),
+                       .symbols = require_array(given.symbols, given.symbol_count, "symbols"),
+                       .workspace = {unwrap_optional<Memory>(given.workspace, "the workspace"),
+                                     given.workspace_offset},
+                   });
+  });
+}

@@ -1,0 +1,71 @@
+#include "hal/ir/constant.h"
+
+#include <cstring>
+
+#include "hal/base/dtype.h"
+#include "hal/base/error.h"
+
+namespace tenon::hal {
+
+Constant::Constant(TensorType type, const tn_constant_source& source)
+    : Object(object_kind), type_(std::move(type)), source_(source) {
+  check_type(type_);
+  const auto size = static_cast<size_t>(byte_count());
+  if (source.data != nullptr && source.map != nullptr) {
+    invalid("the source has both data and a map function");
+  }
+  if (source.map == nullptr && size != 0) {
+    if (source.data == nullptr) {
+      invalid("the source has neither data nor a map function");
+    }
+    owned_.resize((size + sizeof(CacheLine) - 1) / sizeof(CacheLine));
+    std::memcpy(owned_.data(), source.data, size);
+  }
+}
+
+Constant::~Constant() {
+  if (source_.release != nullptr) {
+    source_.release(source_.user);
+  }
+}
+
+Ref<Constant> Constant::literal(tn_dtype dtype, double value) {
+  const std::vector<std::byte> bytes = encode_element(dtype, value);
+  return make_ref<Constant>(TensorType{dtype},
+                            tn_constant_source{sizeof(tn_constant_source), bytes.data()});
+}
+
+int64_t Constant::byte_count() const {
+  return element_count(type_.shape).value() * element_size(type_.dtype);
+}
+
+std::shared_ptr<const std::byte> Constant::map() {
+  const void* data = owned_.data();
+  if (source_.map != nullptr) {
+    call_foreign([&] { return source_.map(source_.user, &data); });
+  }
+  std::shared_ptr<const std::byte> mapping(
+      static_cast<const std::byte*>(data), [self = Ref(*this)](const std::byte* mapped) {
+        if (self->source_.map != nullptr && self->source_.unmap != nullptr) {
+          self->source_.unmap(self->source_.user, mapped);
+        }
+      });
+  if (data == nullptr || reinterpret_cast<uintptr_t>(data) % element_size(type_.dtype) != 0) {
+    invalid("the bytes of a constant {} are null or not aligned to its elements", type_.text());
+  }
+  return mapping;
+}
+
+std::shared_ptr<Block> Constant::device_copy(const std::string& key,
+                                             const std::function<std::shared_ptr<Block>()>& make) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Block> block = device_copies_[key].lock();
+  if (block == nullptr) {
+    std::erase_if(device_copies_, [](const auto& entry) { return entry.second.expired(); });
+    block = make();
+    device_copies_[key] = block;
+  }
+  return block;
+}
+
+}  // namespace tenon::hal

@@ -1,0 +1,112 @@
+// Operators that slide a window: convolution and pooling.
+#include <algorithm>
+
+#include "hal/operators/families.h"
+
+namespace tenon::hal {
+namespace {
+
+constexpr size_t first_spatial_axis = 2;
+
+// One spatial axis of a node.
+struct Slide {
+  Dim length;
+  Dim reach;  // from a window's first element to just past its last
+  int64_t stride;
+  int64_t before;
+  int64_t after;
+};
+
+size_t spatial_rank(Inference& node) {
+  const Shape& x = node.shape(0);
+  node.require(x.size() >= 3 && x.size() <= 5, "x needs 1 to 3 spatial dimensions");
+  node.require(std::count(x.begin() + first_spatial_axis, x.end(), Dim(0)) == 0,
+               "a spatial dimension is empty");
+  return x.size() - first_spatial_axis;
+}
+
+std::vector<Slide> read_slides(Inference& node, const Shape& kernel) {
+  const std::vector<int64_t> strides = node.list("strides", kernel.size(), 1);
+  const std::vector<int64_t> dilations = node.list("dilations", kernel.size(), 1);
+  const std::vector<int64_t> before = node.list("pads_begin", kernel.size(), 0);
+  const std::vector<int64_t> after = node.list("pads_end", kernel.size(), 0);
+  std::vector<Slide> slides;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    slides.push_back({node.shape(0)[first_spatial_axis + axis],
+                      (kernel[axis] - 1) * dilations[axis] + 1, strides[axis], before[axis],
+                      after[axis]});
+  }
+  return slides;
+}
+
+Dim window_count(Inference& node, const Slide& slide, bool ceil_mode) {
+  const Dim slack = slide.length + slide.before + slide.after - slide.reach;
+  const Dim room = ceil_mode ? slack + (slide.stride - 1) : slack;
+  node.require(room.upper_bound() >= 0, "the window is larger than x with its padding");
+  const Dim count = room / slide.stride + 1;
+  if (!ceil_mode) {
+    return count;
+  }
+  const Dim starting_inside = (slide.length + slide.before - 1) / slide.stride + 1;
+  return maximum(minimum(count, starting_inside), slack / slide.stride + 1);
+}
+
+// Checks what both convolutions share, and gives the shape of the kernel.
+Shape check_weight(Inference& node) {
+  const Shape& weight = node.shape(1);
+  node.require(weight.size() == first_spatial_axis + spatial_rank(node), "the ranks differ");
+  node.require(!is_empty(weight), "the channels and the kernel must not be empty");
+  const int64_t groups = node.node().integer("groups");
+  node.require(groups >= 1 && weight[0].is_multiple_of(groups),
+               "groups must divide the first dimension of weight");
+  return {weight.begin() + first_spatial_axis, weight.end()};
+}
+
+Shape start_result(Inference& node, const Dim& input_channels, const Dim& output_channels) {
+  node.require(node.shape(0)[1] == input_channels, "the channels of x and weight differ");
+  node.require(!node.has(2) || node.shape(2) == Shape{output_channels},
+               "bias needs an element for each channel of the result");
+  return {node.shape(0)[0], output_channels};
+}
+
+Shapes infer_convolution(Inference& node) {
+  const Shape kernel = check_weight(node);
+  const Shape& weight = node.shape(1);
+  Shape result = start_result(node, weight[1] * node.node().dim("groups"), weight[0]);
+  for (const Slide& slide : read_slides(node, kernel)) {
+    result.push_back(window_count(node, slide, false));
+  }
+  return {result};
+}
+
+Shapes infer_convolution_transposed(Inference& node) {
+  const Shape kernel = check_weight(node);
+  const Shape& weight = node.shape(1);
+  Shape result = start_result(node, weight[0], weight[1] * node.node().dim("groups"));
+  const std::vector<int64_t> extra = node.list("output_padding", kernel.size(), 0);
+  for (const Slide& slide : read_slides(node, kernel)) {
+    const Dim full = (slide.length - 1) * slide.stride + slide.reach;
+    result.push_back(full - slide.before - slide.after + extra[result.size() - first_spatial_axis]);
+    node.require(result.back().upper_bound() > 0, "the padding cuts away the whole result");
+  }
+  return {result};
+}
+
+Shapes infer_pool(Inference& node) {
+  const Shape kernel = to_shape(node.list("kernel", spatial_rank(node), 1));
+  Shape result{node.shape(0)[0], node.shape(0)[1]};
+  for (const Slide& slide : read_slides(node, kernel)) {
+    result.push_back(window_count(node, slide, node.node().flag("ceil_mode")));
+  }
+  return {result};
+}
+
+}  // namespace
+
+void define_convolution(Definitions& definitions) {
+  definitions.shape_rules["convolution"] = infer_convolution;
+  definitions.shape_rules["convolution_transposed"] = infer_convolution_transposed;
+  definitions.shape_rules["pool"] = infer_pool;
+}
+
+}  // namespace tenon::hal

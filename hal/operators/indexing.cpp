@@ -1,0 +1,64 @@
+#include "hal/operators/families.h"
+
+namespace tenon::hal {
+namespace {
+
+constexpr size_t data = 0;
+constexpr size_t indices = 1;
+constexpr size_t updates = 2;
+
+// The shape of the slices that the indices select.
+Shape selected_slices(Inference& node) {
+  const int64_t axis = node.node().integer("axis");
+  Shape result = node.shape(data);
+  const auto place = result.erase(result.begin() + axis);
+  result.insert(place, node.shape(indices).begin(), node.shape(indices).end());
+  return result;
+}
+
+Shape selected_elements(Inference& node) {
+  const Shape& shape = node.shape(data);
+  const Shape& result = node.shape(indices);
+  node.require(result.size() == shape.size(), "indices must have the rank of data");
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    node.require(axis == node.node().integer("axis") || result[axis].never_exceeds(shape[axis]),
+                 "indices must be no larger than data off the axis");
+  }
+  return result;
+}
+
+Shape checked(Inference& node, const Shape& selected) {
+  if (node.shape(data)[node.node().integer("axis")] == 0 && !is_empty(selected)) {
+    fail(TN_ERROR_OUT_OF_RANGE, "every index is out of range: data is {}, empty along the axis",
+         to_text(node.shape(data)));
+  }
+  return selected;
+}
+
+Shapes infer_scatter(Inference& node) {
+  node.require(node.shape(indices).size() == 1, "indices must have rank 1");
+  node.require(node.shape(updates) == checked(node, selected_slices(node)),
+               "updates must be one slice of data for each index");
+  return {node.shape(data)};
+}
+
+Shapes infer_scatter_elements(Inference& node) {
+  node.require(node.shape(updates) == checked(node, selected_elements(node)),
+               "updates must have the shape of indices");
+  return {node.shape(data)};
+}
+
+}  // namespace
+
+void define_indexing(Definitions& definitions) {
+  definitions.shape_rules["gather"] = [](Inference& node) {
+    return Shapes{checked(node, selected_slices(node))};
+  };
+  definitions.shape_rules["gather_elements"] = [](Inference& node) {
+    return Shapes{checked(node, selected_elements(node))};
+  };
+  definitions.shape_rules["scatter"] = infer_scatter;
+  definitions.shape_rules["scatter_elements"] = infer_scatter_elements;
+}
+
+}  // namespace tenon::hal

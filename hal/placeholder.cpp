@@ -1,1 +1,0 @@
-#include <tenon/tenon.h>
