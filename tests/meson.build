@@ -1,3 +1,5 @@
+subdir('conformance')
+
 if not get_option('tests')
   subdir_done()
 endif

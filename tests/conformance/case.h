@@ -1,0 +1,90 @@
+// What the three levels give the runner: named cases, and the ways in which one can end.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <tenon/tenon.hpp>
+#include <vector>
+
+#include "tests/conformance/data/random.h"
+
+namespace tenon::conformance {
+
+// Which device to test.
+struct Target {
+  std::string device;
+  std::string driver;  // the path of a module or a manifest
+  NamedValues options;
+};
+
+// The devices of one child process. Each opens on first use.
+class Session {
+ public:
+  explicit Session(Target target) : target_(std::move(target)) {}
+
+  const Runtime& runtime();
+  const Device& device();
+  // Another opening of the same device, with a pool of its own.
+  Device open_device(const NamedValues& more_options = {});
+
+  // The oracle has its own runtime, so that the driver under test cannot hide it.
+  const Runtime& oracle_runtime();
+  const Device& oracle();
+
+  [[nodiscard]] const Target& target() const { return target_; }
+
+ private:
+  Target target_;
+  Runtime runtime_;
+  Device device_;
+  Runtime oracle_runtime_;
+  Device oracle_;
+};
+
+struct Context {
+  Session& session;
+  Random random;          // seeded by the run's seed and the case's name
+  std::string placement;  // a case may say where its operator ran
+};
+
+// A case passes by returning. Any other exception than these is a failure after which the process
+// is not trusted with another case.
+
+// A wrong result that harmed nothing else.
+class Failure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The device declined what it is free to decline.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Case {
+  // "operators/NAME/DTYPES/...", "models/NAME/DTYPES" or "runtime/TOPIC/...".
+  std::string name;
+  std::function<void(Context&)> run;
+  bool quick = true;
+  bool large = false;
+  bool own_process = false;  // it needs a fresh process, whose exit is part of the case
+  int patience = 1;          // a multiple of the time-out
+};
+
+// Part `index` of a case's name, between slashes.
+std::string_view name_part(std::string_view name, size_t index);
+
+// Compiles with fallback off. A refusal becomes Unsupported.
+Operator compile_or_decline(const Graph& graph, const Device& device);
+
+std::vector<Case> runtime_cases();
+std::vector<Case> operator_cases(const Runtime& runtime);
+std::vector<Case> model_cases();
+// The three levels, in that order. Loads no driver.
+std::vector<Case> all_cases(const Runtime& runtime);
+
+}  // namespace tenon::conformance

@@ -1,0 +1,139 @@
+// `tenon conformance`: tests a device through the public ABI. See docs/conformance.md.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "tests/conformance/command_line.h"
+#include "tests/conformance/reports/console.h"
+#include "tests/conformance/reports/report.h"
+
+namespace tenon::conformance {
+namespace {
+
+std::string command_of(std::span<const std::string> words) {
+  std::string command = "tenon conformance";
+  for (const std::string& word : words) {
+    command += " " + shell_quoted(word);
+  }
+  return command;
+}
+
+// All that decides a case's outcome, but its name.
+std::string replay_stem(const CommandLine& line) {
+  std::vector<std::string> words;
+  const auto add = [&](const char* flag, const std::string& value) {
+    if (!value.empty()) {
+      words.insert(words.end(), {flag, value});
+    }
+  };
+  add("--driver", line.settings.target.driver);
+  add("--device", line.settings.target.device);
+  for (const std::string& option : line.device_options) {
+    add("--option", option);
+  }
+  for (const std::string& profile : line.profiles) {
+    add("--profile", profile);
+  }
+  add("--waivers", line.waivers);
+  add("--seed", std::to_string(line.settings.seed));
+  if (line.selection.large) {
+    words.emplace_back("--large");
+  }
+  return command_of(words);
+}
+
+void write_file(const std::string& path, const std::string& text, std::ios::openmode mode) {
+  std::ofstream file(path, std::ios::binary | mode);
+  if (!(file << text << std::flush)) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  }
+}
+
+// So that a long run does not end in a report that cannot be written.
+void check_writable(const std::string& path) {
+  const bool existed = std::filesystem::exists(std::filesystem::symlink_status(path));
+  write_file(path, "", std::ios::app);
+  if (!existed) {
+    std::filesystem::remove(path);
+  }
+}
+
+void sort_like(std::span<const Case* const> cases, std::vector<Result>& results) {
+  std::map<std::string_view, size_t> order;
+  for (const Case* test : cases) {
+    order.emplace(test->name, order.size());
+  }
+  order.emplace(process_exit_name, order.size());
+  std::ranges::sort(results, {}, [&](const Result& result) { return order.at(result.name); });
+}
+
+int run(const CommandLine& line, std::span<const std::string> words) {
+  const auto start = std::chrono::steady_clock::now();
+  const Runtime runtime = Runtime::create();
+  const std::vector<Case> cases = all_cases(runtime);
+  const std::vector<const Case*> chosen = select_cases(cases, line.selection);
+  const std::vector<Waiver> waivers =
+      line.waivers.empty() ? std::vector<Waiver>() : read_waivers(line.waivers, cases);
+  std::vector<Profile> profiles;
+  std::ranges::transform(line.profiles, std::back_inserter(profiles), find_profile);
+  if (line.list) {
+    for (const Case* test : chosen) {
+      fmt::print("{}\n", test->name);
+    }
+    if (chosen.empty()) {
+      fmt::print(stderr, "tenon conformance: no case fits the selection\n");
+    }
+    return chosen.empty() ? exit_failed : 0;
+  }
+
+  std::vector files = {std::pair(line.json, &to_json), std::pair(line.junit, &to_junit),
+                       std::pair(line.html, &to_html)};
+  std::erase_if(files, [](const auto& file) { return file.first.empty(); });
+  for (const auto& [path, render] : files) {
+    check_writable(path);
+  }
+
+  Report report{.device = probe_device(line.settings),
+                .tenon_version = runtime.query("version").text(),
+                .seed = line.settings.seed,
+                .command = command_of(words),
+                .replay_stem = replay_stem(line),
+                .selected = chosen.size()};
+  Console console(report);
+  size_t failures = 0;
+  run_cases(chosen, line.settings, [&](Result result) {
+    report.results.push_back(judge(std::move(result), profiles, waivers));
+    console.show(report.results.back());
+    failures += is_bad(report.results.back().outcome) ? 1 : 0;
+    return line.max_failures == 0 || failures < line.max_failures;
+  });
+  sort_like(chosen, report.results);
+  report.profiles = profile_standings(cases, report.results);
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  console.summarise();
+  for (const auto& [path, render] : files) {
+    write_file(path, render(report), std::ios::trunc);
+  }
+  return report.complaint().empty() ? 0 : exit_failed;
+}
+
+}  // namespace
+}  // namespace tenon::conformance
+
+int main(int argc, char** argv) {
+  namespace kit = tenon::conformance;
+  try {
+    const kit::CommandLine line = kit::parse_command_line(argc, argv);
+    return line.exit_status ? *line.exit_status
+                            : kit::run(line, std::vector<std::string>(argv + 1, argv + argc));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "tenon conformance: {}\n", kit::printable(error.what()));
+    return kit::exit_unusable;
+  }
+}

@@ -1,0 +1,64 @@
+conformance_deps = [
+  tenon_cpp_dep,
+  schema_reader_dep,
+  fmt_dep,
+  toml_dep,
+  threads_dep,
+  dependency('nlohmann_json', include_type: 'system'),
+]
+
+conformance_files = custom_target(
+  input: ['profiles.toml', 'reports/report.css'],
+  output: 'embedded_files.cpp',
+  command: [embed, '@OUTPUT@', 'tenon::conformance', 'embedded_files', '@INPUT@'],
+)
+
+conformance_library = static_library(
+  'conformance',
+  conformance_files,
+  'case.cpp',
+  'data/layout.cpp',
+  'data/patterns.cpp',
+  'data/tensor.cpp',
+  'models/cases.cpp',
+  'models/network.cpp',
+  'models/resnet.cpp',
+  'models/transformers.cpp',
+  'operators/cases.cpp',
+  'operators/execution.cpp',
+  'operators/inputs.cpp',
+  'operators/large.cpp',
+  'operators/shapes.cpp',
+  'operators/tolerance.cpp',
+  'operators/trial.cpp',
+  'reports/console.cpp',
+  'reports/html.cpp',
+  'reports/json.cpp',
+  'reports/junit.cpp',
+  'reports/report.cpp',
+  'runner/child.cpp',
+  'runner/policy.cpp',
+  'runner/runner.cpp',
+  'runner/selection.cpp',
+  'runtime/bench.cpp',
+  'runtime/copies.cpp',
+  'runtime/errors.cpp',
+  'runtime/launches.cpp',
+  'runtime/memory.cpp',
+  'runtime/ordering.cpp',
+  'runtime/teardown.cpp',
+  include_directories: root_include,
+  dependencies: conformance_deps,
+)
+
+# The kit is part of the SDK, so it is built whether or not the tests are.
+conformance = executable(
+  'tenon-conformance',
+  'command_line.cpp',
+  'main.cpp',
+  link_with: conformance_library,
+  dependencies: [conformance_deps, dependency('CLI11', include_type: 'system')],
+  install: true,
+  install_dir: get_option('libexecdir') / 'tenon',
+  install_rpath: '$ORIGIN/../..' / get_option('libdir'),
+)

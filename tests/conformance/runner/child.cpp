@@ -1,0 +1,144 @@
+#include "tests/conformance/runner/child.h"
+
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <system_error>
+#include <thread>
+
+namespace tenon::conformance {
+namespace {
+
+// On the wire, each field and each message ends with a character that no field contains.
+constexpr char end_of_field = '\x1F';
+constexpr char end_of_message = '\x1E';
+
+// A child that closed its channel is exiting, unless a driver closed descriptors not its own.
+constexpr std::chrono::seconds longest_exit(30);
+
+[[noreturn]] void throw_errno(const char* what) {
+  throw std::system_error(errno, std::generic_category(), what);
+}
+
+}  // namespace
+
+Channel::~Channel() {
+  if (descriptor_ >= 0) {
+    close(descriptor_);
+  }
+}
+
+void Channel::send(const Message& message) const {
+  std::string wire;
+  for (std::string field : message) {
+    std::ranges::replace(field, end_of_field, ' ');
+    std::ranges::replace(field, end_of_message, ' ');
+    wire += field + end_of_field;
+  }
+  wire += end_of_message;
+  for (size_t done = 0; done < wire.size();) {
+    const ssize_t sent = ::send(descriptor_, &wire[done], wire.size() - done, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) {
+      return;
+    }
+    done += static_cast<size_t>(std::max<ssize_t>(sent, 0));
+  }
+}
+
+void Channel::finish_sending() const {
+  shutdown(descriptor_, SHUT_WR);
+}
+
+bool Channel::read_more() {
+  std::array<char, 16384> buffer{};
+  const ssize_t count = read(descriptor_, buffer.data(), buffer.size());
+  if (count > 0) {
+    received_.append(buffer.data(), static_cast<size_t>(count));
+  }
+  return count > 0 || (count < 0 && errno == EINTR);
+}
+
+std::optional<Message> Channel::take() {
+  const size_t end = received_.find(end_of_message);
+  if (end == std::string::npos) {
+    return std::nullopt;
+  }
+  Message message;
+  for (size_t start = 0; start < end;) {
+    const size_t stop = std::min(received_.find(end_of_field, start), end);
+    message.push_back(received_.substr(start, stop - start));
+    start = stop + 1;
+  }
+  received_.erase(0, end + 1);
+  return message;
+}
+
+std::optional<Message> Channel::receive() {
+  std::optional<Message> message = take();
+  while (!message && read_more()) {
+    message = take();
+  }
+  return message;
+}
+
+Child::Child(const std::function<void(Channel&)>& body) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_errno("cannot make a socket for a child process");
+  }
+  channel_.adopt(ends[0]);
+  Channel theirs(ends[1]);
+  std::fflush(nullptr);
+  id_ = fork();
+  if (id_ < 0) {
+    throw_errno("cannot start a child process");
+  }
+  if (id_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(ends[0]);
+    dup2(STDERR_FILENO, STDOUT_FILENO);  // what a driver prints stays out of the report
+    // An exception must not unwind into the parent's frames. The channel stays open until the very
+    // end, so that the parent sees a hang in a static destructor.
+    [&]() noexcept { body(theirs); }();
+    std::exit(EXIT_SUCCESS);
+  }
+}
+
+Child::~Child() {
+  if (id_ > 0) {
+    kill(id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+  }
+}
+
+std::string Child::reap() {
+  const auto deadline = std::chrono::steady_clock::now() + longest_exit;
+  int status = 0;
+  while (waitpid(id_, &status, WNOHANG) != id_) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return "the process lost its connection to the runner";
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  id_ = 0;
+  if (WIFSIGNALED(status)) {
+    return fmt::format("the process died of signal {} ({})", WTERMSIG(status),
+                       strsignal(WTERMSIG(status)));
+  }
+  return WEXITSTATUS(status) == 0
+             ? ""
+             : fmt::format("the process exited with status {}", WEXITSTATUS(status));
+}
+
+}  // namespace tenon::conformance

@@ -1,0 +1,61 @@
+// Forked child processes, and the messages that pass between them and the parent.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tenon::conformance {
+
+using Message = std::vector<std::string>;
+
+// One end of a socket, which it owns.
+class Channel {
+ public:
+  explicit Channel(int descriptor = -1) : descriptor_(descriptor) {}
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel();
+
+  void adopt(int descriptor) { descriptor_ = descriptor; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  // Does nothing if the other end is gone, which the next read shows.
+  void send(const Message& message) const;
+  void finish_sending() const;
+
+  // Waits for more bytes. False once the other end is closed.
+  bool read_more();
+  // A message that has arrived whole.
+  std::optional<Message> take();
+  // Waits for a message. Nothing once the other end is closed.
+  std::optional<Message> receive();
+
+ private:
+  int descriptor_;
+  std::string received_;
+};
+
+// Runs `body` in a copy of this process, which then exits as a program does, destructors and all.
+// The copy dies with this object or this process.
+class Child {
+ public:
+  explicit Child(const std::function<void(Channel&)>& body);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  Channel& channel() { return channel_; }
+
+  // For a child that has closed its channel. Gives how it ended, or "" for a clean exit.
+  std::string reap();
+
+ private:
+  pid_t id_ = 0;
+  Channel channel_;
+};
+
+}  // namespace tenon::conformance
