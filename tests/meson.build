@@ -7,6 +7,7 @@ endif
 subdir('support')
 subdir('models')
 subdir('unit/driver_common')
+subdir('unit/known_values')
 subdir('unit/reference')
 subdir('unit/sim')
 subdir('unit/cpu')
