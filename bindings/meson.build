@@ -1,2 +1,3 @@
 subdir('cpp')
+subdir('models')
 subdir('schemas')

@@ -3,7 +3,7 @@ fs = import('fs')
 prefix = get_option('prefix')
 libdir = prefix / get_option('libdir')
 
-foreach package : ['tenon', 'tenon-driver']
+foreach package : ['tenon', 'tenon-driver', 'tenon-model']
   configure_file(
     input: package + '.pc.in',
     output: '@BASENAME@',

@@ -61,7 +61,6 @@ class Memory : public Handle<Memory, tn_memory> {
     if (address == 0 && size() != 0) {
       throw Error(TN_ERROR_INVALID_ARGUMENT, "the host cannot reach this memory");
     }
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the ABI gives addresses as integers.
     return {reinterpret_cast<Element*>(address), size() / sizeof(Element)};
   }
 };

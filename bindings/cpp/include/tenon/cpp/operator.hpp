@@ -20,7 +20,7 @@ class Binding {
  public:
   Binding() = default;  // for an empty tensor
 
-  // NOLINTNEXTLINE(google-explicit-constructor): a memory is its own binding.
+  // Implicit, so that a memory is its own binding.
   Binding(const Memory& memory, uint64_t offset = 0) : binding_{memory.get(), offset, nullptr} {}
 
   // For an input of one element.

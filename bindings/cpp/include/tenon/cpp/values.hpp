@@ -18,7 +18,7 @@ namespace tenon {
 // A tn_value that owns its text or integers. Reading it as another kind throws.
 class Value {
  public:
-  // NOLINTBEGIN(google-explicit-constructor): literals are meant to convert.
+  // Implicit, so that literals convert.
   template <std::integral Integer>
   Value(Integer integer) : kind_(TN_VALUE_INTEGER), integer_(static_cast<int64_t>(integer)) {}
   Value(double real) : kind_(TN_VALUE_REAL), real_(real) {}
@@ -27,7 +27,6 @@ class Value {
   Value(const char* text) : Value(std::string(text)) {}
   Value(std::vector<int64_t> integers) : kind_(TN_VALUE_INTEGERS), integers_(std::move(integers)) {}
   Value(std::initializer_list<int64_t> integers) : Value(std::vector<int64_t>(integers)) {}
-  // NOLINTEND(google-explicit-constructor)
 
   static Value from_c(const tn_value& value) {
     switch (value.kind) {

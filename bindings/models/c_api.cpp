@@ -1,0 +1,242 @@
+// The entry points of model.h: check the arguments, call C++, turn an exception into a status.
+#include <tenon/model.h>
+
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <string>
+#include <tenon/tenon.hpp>
+#include <utility>
+
+#include "bindings/models/model.h"
+#include "bindings/models/options.h"
+#include "bindings/models/report.h"
+#include "bindings/models/sampler.h"
+#include "bindings/models/sequence.h"
+
+// Each handle starts with a tag that tells its kind.
+struct tn_model {
+  static constexpr const char* kind = "model";
+  static constexpr uint64_t own_tag = 0x544E'4D4F'4445'4C31;
+  uint64_t tag = own_tag;
+  std::shared_ptr<tenon::models::Model> model;
+};
+
+struct tn_sequence {
+  static constexpr const char* kind = "sequence";
+  static constexpr uint64_t own_tag = 0x544E'5345'5155'4531;
+  uint64_t tag = own_tag;
+  std::unique_ptr<tenon::models::Sequence> sequence;
+};
+
+struct tn_sampler {
+  static constexpr const char* kind = "sampler";
+  static constexpr uint64_t own_tag = 0x544E'5341'4D50'4C31;
+  uint64_t tag = own_tag;
+  tenon::models::Sampling sampling;
+  std::mt19937_64 generator;
+  std::mutex mutex;
+};
+
+namespace tenon::models {
+namespace {
+
+template <typename Raw>
+bool is_own_kind(const Raw* handle) {
+  uint64_t tag = 0;
+  std::memcpy(&tag, handle, sizeof(tag));
+  return tag == Raw::own_tag;
+}
+
+template <typename Raw>
+Raw& checked(Raw* handle) {
+  if (handle == nullptr) {
+    fail(TN_ERROR_INVALID_HANDLE, "the {} is null", Raw::kind);
+  }
+  if (!is_own_kind(handle)) {
+    fail(TN_ERROR_INVALID_HANDLE, "the handle is not a {}", Raw::kind);
+  }
+  return *handle;
+}
+
+template <typename Raw>
+void release(Raw* handle) {
+  if (handle == nullptr) {
+    return;
+  }
+  if (is_own_kind(handle)) {
+    delete handle;
+  } else {
+    tn_log(TN_LOG_ERROR, "a handle was not released: it is not of the kind that the call takes");
+  }
+}
+
+// A handle of tenon.h shows its kind by a property that no other kind has.
+template <typename Wrapper, typename Raw>
+Wrapper share_checked(Raw* handle, const char* kind, const char* own_property) {
+  tn_value ignored{};
+  const tn_status status = tn_query(handle, own_property, &ignored);
+  if (status == TN_ERROR_INVALID_HANDLE || status == TN_ERROR_NOT_FOUND) {
+    fail(TN_ERROR_INVALID_HANDLE, "the {} is {}", kind,
+         handle == nullptr ? "null" : "a handle of another kind");
+  }
+  check(status);
+  return Wrapper::share(handle);
+}
+
+void require(const void* argument, const char* name) {
+  if (argument == nullptr) {
+    fail(TN_ERROR_INVALID_ARGUMENT, "{} is null", name);
+  }
+}
+
+template <typename Raw>
+void clear(Raw** out_handle, const char* name) {
+  require(static_cast<const void*>(out_handle), name);
+  *out_handle = nullptr;
+}
+
+template <typename Object>
+void query(Object& object, const char* name, tn_value* out_value) {
+  require(name, "name");
+  require(out_value, "out_value");
+  thread_local std::optional<Value> answer;
+  answer = object.property(name);
+  *out_value = answer->to_c();
+}
+
+ModelSettings read_model_settings(const Options& options) {
+  const std::string weights = options.text("weights").value_or("f32");
+  if (weights != "f32" && weights != "f16" && weights != "bf16") {
+    const bool quantised = weights == "q8" || weights == "q4";
+    fail(quantised ? TN_ERROR_UNSUPPORTED : TN_ERROR_INVALID_ARGUMENT,
+         "weights is '{}', but this version supports only f32, f16 and bf16", weights);
+  }
+  ModelSettings settings{.weights = dtype_from_name(weights)};
+  if (const auto fallback = options.integer("fallback")) {
+    settings.compile_options.push_back({"fallback", *fallback});
+  }
+  if (const auto host = options.text("fallback_device")) {
+    settings.compile_options.push_back({"fallback_device", *host});
+  }
+  return settings;
+}
+
+tn_dtype read_cache_dtype(const Options& options) {
+  const std::string cache = options.text("cache").value_or("f32");
+  if (cache != "f32" && cache != "f16") {
+    fail(TN_ERROR_INVALID_ARGUMENT, "cache is '{}', but must be f32 or f16", cache);
+  }
+  return dtype_from_name(cache);
+}
+
+}  // namespace
+
+// C linkage gives these the header's names, whatever namespace they are in.
+extern "C" {
+
+TN_EXPORT tn_status tn_model_load(tn_runtime* runtime, tn_device* device, const char* folder,
+                                  const tn_named_value* options, uint32_t option_count,
+                                  tn_model** out_model) {
+  return to_status([&] {
+    clear(out_model, "out_model");
+    const auto shared_runtime = share_checked<Runtime>(runtime, "runtime", "schema.count");
+    const auto shared_device = share_checked<Device>(device, "device", "memory.in_use");
+    require(folder, "folder");
+    const Options given(options, option_count, {"weights", "fallback", "fallback_device"});
+    auto handle = std::make_unique<tn_model>();
+    handle->model =
+        std::make_shared<Model>(shared_runtime, shared_device, folder, read_model_settings(given));
+    *out_model = handle.release();
+  });
+}
+
+TN_EXPORT void tn_model_release(tn_model* model) {
+  release(model);
+}
+
+TN_EXPORT tn_status tn_model_query(tn_model* model, const char* name, tn_value* out_value) {
+  return to_status([&] { query(*checked(model).model, name, out_value); });
+}
+
+TN_EXPORT tn_status tn_sequence_create(tn_model* model, const tn_named_value* options,
+                                       uint32_t option_count, tn_sequence** out_sequence) {
+  return to_status([&] {
+    clear(out_sequence, "out_sequence");
+    const std::shared_ptr<Model>& shared = checked(model).model;
+    const Options given(options, option_count, {"cache", "capacity"});
+    auto handle = std::make_unique<tn_sequence>();
+    handle->sequence =
+        std::make_unique<Sequence>(shared, read_cache_dtype(given), given.integer("capacity"));
+    *out_sequence = handle.release();
+  });
+}
+
+TN_EXPORT void tn_sequence_release(tn_sequence* sequence) {
+  release(sequence);
+}
+
+TN_EXPORT tn_status tn_sequence_query(tn_sequence* sequence, const char* name,
+                                      tn_value* out_value) {
+  return to_status([&] { query(*checked(sequence).sequence, name, out_value); });
+}
+
+TN_EXPORT tn_status tn_sequence_feed(tn_sequence* sequence, const int64_t* tokens,
+                                     uint64_t token_count, float* out_logits, uint64_t logit_rows) {
+  return to_status([&] {
+    Sequence& target = *checked(sequence).sequence;
+    if (token_count != 0) {
+      require(tokens, "tokens");
+    }
+    if (logit_rows != 0) {
+      require(out_logits, "out_logits");
+    }
+    target.feed({tokens, token_count}, out_logits, logit_rows);
+  });
+}
+
+TN_EXPORT tn_status tn_sequence_rewind(tn_sequence* sequence, uint64_t length) {
+  return to_status([&] { checked(sequence).sequence->rewind(length); });
+}
+
+TN_EXPORT tn_status tn_sampler_create(const tn_named_value* options, uint32_t option_count,
+                                      tn_sampler** out_sampler) {
+  return to_status([&] {
+    clear(out_sampler, "out_sampler");
+    const Options given(options, option_count, {"temperature", "top_k", "top_p", "seed"});
+    auto handle = std::make_unique<tn_sampler>();
+    Sampling& sampling = handle->sampling;
+    sampling.temperature = given.real("temperature").value_or(sampling.temperature);
+    sampling.top_k = given.integer("top_k").value_or(sampling.top_k);
+    sampling.top_p = given.real("top_p").value_or(sampling.top_p);
+    check_sampling(sampling);
+    handle->generator.seed(static_cast<uint64_t>(given.integer("seed").value_or(0)));
+    *out_sampler = handle.release();
+  });
+}
+
+TN_EXPORT void tn_sampler_release(tn_sampler* sampler) {
+  release(sampler);
+}
+
+TN_EXPORT tn_status tn_sampler_sample(tn_sampler* sampler, const float* logits,
+                                      uint64_t logit_count, int64_t* out_token) {
+  return to_status([&] {
+    tn_sampler& self = checked(sampler);
+    require(logits, "logits");
+    require(out_token, "out_token");
+    const std::scoped_lock lock(self.mutex);
+    // A call that is refused must not use up a draw. The standard fixes the generator's output but
+    // not a distribution's, so the top 53 bits are scaled here.
+    std::mt19937_64 advanced = self.generator;
+    const double uniform = static_cast<double>(advanced() >> 11) * 0x1p-53;
+    *out_token = sample(self.sampling, {logits, logit_count}, uniform);
+    self.generator = advanced;
+  });
+}
+
+}  // extern "C"
+
+}  // namespace tenon::models

@@ -1,0 +1,27 @@
+json_dep = dependency('nlohmann_json', include_type: 'system')
+
+libtenon_model = shared_library(
+  'tenon_model',
+  'c_api.cpp',
+  'checkpoint.cpp',
+  'config.cpp',
+  'decoder_graph.cpp',
+  'folder.cpp',
+  'foreign_files.cpp',
+  'json.cpp',
+  'mapping.cpp',
+  'model.cpp',
+  'options.cpp',
+  'rotary.cpp',
+  'safetensors.cpp',
+  'sampler.cpp',
+  'sequence.cpp',
+  'stored_constant.cpp',
+  'weights.cpp',
+  include_directories: root_include,
+  dependencies: [tenon_cpp_dep, fmt_dep, json_dep, threads_dep],
+  soversion: 1,
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+tenon_model_dep = declare_dependency(link_with: libtenon_model, dependencies: tenon_dep)

@@ -1,0 +1,83 @@
+#include "bindings/models/model.h"
+
+#include <utility>
+
+#include "bindings/models/decoder_graph.h"
+#include "bindings/models/folder.h"
+#include "bindings/models/report.h"
+
+namespace tenon::models {
+
+Model::Model(Runtime runtime, Device device, const std::string& folder, ModelSettings settings)
+    : runtime_(std::move(runtime)),
+      device_(std::move(device)),
+      compile_options_(std::move(settings.compile_options)),
+      config_(read_config(read_config_files(folder))) {
+  if (!has_dtype(device_, settings.weights)) {
+    fail(TN_ERROR_UNSUPPORTED,
+         "device {} has no {}: choose other weights, and the file's will be converted",
+         device_.name(), dtype_name(settings.weights));
+  }
+  weights_ = read_weights(folder, config_, settings.weights, device_);
+  // Compiling puts the weights on the device, and finds what the device cannot run.
+  decoder(TN_F32);
+}
+
+Operator Model::decoder(tn_dtype cache_dtype) {
+  const std::scoped_lock lock(mutex_);
+  if (!decoders_.contains(cache_dtype)) {
+    const Graph graph = build_decoder_graph(runtime_, config_, weights_, cache_dtype);
+    decoders_.emplace(cache_dtype, graph.compile(device_, compile_options_));
+  }
+  return decoders_.at(cache_dtype);
+}
+
+std::string Model::host_nodes() {
+  const std::scoped_lock lock(mutex_);
+  std::string lines;
+  for (const auto& [cache_dtype, decoder] : decoders_) {
+    const uint64_t count = decoder.count("node");
+    for (uint64_t node = 0; node < count; ++node) {
+      if (decoder.query("node.placement", node).text() != "host") {
+        continue;
+      }
+      const std::string line = fmt::format(
+          "{} in {}: {}\n", decoder.query("node.operator", node).text(),
+          decoder.query("node.label", node).text(), decoder.query("node.reason", node).text());
+      if (lines.find(line) == std::string::npos) {
+        lines += line;
+      }
+    }
+  }
+  return lines;
+}
+
+Value Model::property(std::string_view name) {
+  if (name == "architecture") {
+    return config_.architecture;
+  }
+  if (name == "vocabulary") {
+    return config_.vocabulary;
+  }
+  if (name == "context") {
+    return config_.context;
+  }
+  if (name == "end_tokens") {
+    return config_.end_tokens;
+  }
+  if (name == "parameters") {
+    return weights_.parameters;
+  }
+  if (name == "weights") {
+    return dtype_name(weights_.dtype);
+  }
+  if (name == "weight_bytes") {
+    return weights_.bytes;
+  }
+  if (name == "host_nodes") {
+    return host_nodes();
+  }
+  fail(TN_ERROR_NOT_FOUND, "a model has no property '{}'", name);
+}
+
+}  // namespace tenon::models

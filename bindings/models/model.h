@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <tenon/tenon.hpp>
+
+#include "bindings/models/config.h"
+#include "bindings/models/weights.h"
+
+namespace tenon::models {
+
+struct ModelSettings {
+  tn_dtype weights = TN_F32;
+  NamedValues compile_options;
+};
+
+// What sequences share: the weights on a device, and the operators compiled over them.
+class Model {
+ public:
+  Model(Runtime runtime, Device device, const std::string& folder, ModelSettings settings);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  // The decoder graph for a dtype of the cache, compiled when it is first asked for.
+  Operator decoder(tn_dtype cache_dtype);
+
+  Value property(std::string_view name);
+
+ private:
+  std::string host_nodes();
+
+  Runtime runtime_;
+  Device device_;
+  NamedValues compile_options_;
+  Config config_;
+  Weights weights_;
+
+  std::mutex mutex_;
+  std::map<tn_dtype, Operator> decoders_;
+};
+
+}  // namespace tenon::models

@@ -1,0 +1,212 @@
+#include "bindings/models/weights.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "bindings/models/checkpoint.h"
+#include "bindings/models/report.h"
+#include "bindings/models/stored_constant.h"
+
+namespace tenon::models {
+namespace {
+
+constexpr const char* head_name = "lm_head.weight";
+
+// One of the matrices that a projection joins.
+struct Part {
+  std::string name;
+  int64_t outputs;
+};
+
+class WeightReader {
+ public:
+  WeightReader(const std::string& folder, const Config& config, tn_dtype dtype,
+               const Device& device)
+      : config_(config),
+        device_(device),
+        gpt2_(config.family == Family::gpt2),
+        checkpoint_(folder, gpt2_ ? "transformer." : "model.") {
+    weights_.dtype = dtype;
+  }
+
+  Weights read() && {
+    if (gpt2_) {
+      read_gpt2();
+    } else {
+      read_llama();
+    }
+    checkpoint_.check_nothing_is_left();
+    report_conversions();
+    return std::move(weights_);
+  }
+
+ private:
+  void read_gpt2() {
+    const int64_t hidden = config_.hidden;
+    read_tokens_and_head("wte.weight");
+    const StoredTensor positions = checkpoint_.take("wpe.weight", {config_.context, hidden});
+    weights_.position_table = stored_constant({positions}, table_dtype(positions));
+    count(positions, weights_.dtype);
+
+    for (int64_t index = 0; index < config_.layers; ++index) {
+      const std::string layer = fmt::format("h.{}.", index);
+      weights_.layers.push_back({
+          .attention_norm = norm(layer + "ln_1"),
+          .qkv = projection(hidden, {{layer + "attn.c_attn", 3 * hidden}}, config_.qkv_bias),
+          .output = projection(hidden, {{layer + "attn.c_proj", hidden}}, config_.output_bias),
+          .mlp_norm = norm(layer + "ln_2"),
+          .up = projection(hidden, {{layer + "mlp.c_fc", config_.intermediate}}, config_.mlp_bias),
+          .down =
+              projection(config_.intermediate, {{layer + "mlp.c_proj", hidden}}, config_.mlp_bias),
+      });
+      // Despite their names, these are the causal mask and its fill value.
+      checkpoint_.discard(layer + "attn.bias");
+      checkpoint_.discard(layer + "attn.masked_bias");
+    }
+    weights_.final_norm = norm("ln_f");
+  }
+
+  void read_llama() {
+    const int64_t hidden = config_.hidden;
+    const int64_t inner = config_.intermediate;
+    const int64_t queries = config_.heads * config_.head_size;
+    const int64_t keys = config_.key_heads * config_.head_size;
+    read_tokens_and_head("embed_tokens.weight");
+
+    for (int64_t index = 0; index < config_.layers; ++index) {
+      const std::string layer = fmt::format("layers.{}.", index);
+      const std::string attention = layer + "self_attn.";
+      const std::string mlp = layer + "mlp.";
+      weights_.layers.push_back({
+          .attention_norm = norm(layer + "input_layernorm"),
+          .qkv = projection(hidden,
+                            {{attention + "q_proj", queries},
+                             {attention + "k_proj", keys},
+                             {attention + "v_proj", keys}},
+                            config_.qkv_bias),
+          .output = projection(queries, {{attention + "o_proj", hidden}}, config_.output_bias),
+          .mlp_norm = norm(layer + "post_attention_layernorm"),
+          .up = projection(hidden, {{mlp + "gate_proj", inner}, {mlp + "up_proj", inner}},
+                           config_.mlp_bias),
+          .down = projection(inner, {{mlp + "down_proj", hidden}}, config_.mlp_bias),
+      });
+      // Older checkpoints store the frequencies, which follow from the config.
+      checkpoint_.discard(attention + "rotary_emb.inv_freq");
+    }
+    checkpoint_.discard("rotary_emb.inv_freq");
+    weights_.final_norm = norm("norm");
+  }
+
+  void read_tokens_and_head(const std::string& table_name) {
+    const Dims shape = {config_.vocabulary, config_.hidden};
+    const bool has_head = checkpoint_.has(head_name);
+    const bool only_head = config_.tied && has_head && !checkpoint_.has(table_name);
+    const StoredTensor table = checkpoint_.take(only_head ? head_name : table_name, shape);
+    if (!config_.tied && !has_head) {
+      fail(TN_ERROR_INVALID_DATA,
+           "{}: the weights lack tensor {}, and tie_word_embeddings is not true in config.json",
+           checkpoint_.folder(), head_name);
+    }
+
+    StoredTensor head = table;
+    bool shared = true;
+    if (has_head && !only_head) {
+      head = checkpoint_.take(head_name, shape);
+      shared = config_.tied && same_contents(table, head);
+      if (config_.tied && !shared) {
+        report(TN_LOG_WARNING,
+               "{}: tie_word_embeddings is true, but {} and {} differ: as in transformers, each is "
+               "used as it is stored",
+               checkpoint_.folder(), table.name, head.name);
+      }
+    }
+
+    weights_.head.weight = constant({head}, weights_.dtype);
+    const tn_dtype dtype = table_dtype(table);
+    weights_.token_table =
+        shared && dtype == weights_.dtype ? weights_.head.weight : stored_constant({table}, dtype);
+    if (!shared) {
+      count(table, weights_.dtype);
+    }
+  }
+
+  // A device that reads host memory can look rows up in the file itself, and then only those rows
+  // are ever resident. Where a copy is needed anyway, the narrower dtype is the better one.
+  [[nodiscard]] tn_dtype table_dtype(const StoredTensor& table) const {
+    const bool readable =
+        device_.query("host_addressable").integer() != 0 && has_dtype(device_, table.dtype);
+    const bool narrower = dtype_size(table.dtype) < dtype_size(weights_.dtype);
+    return readable && (table.aligned() || narrower) ? table.dtype : weights_.dtype;
+  }
+
+  Norm norm(const std::string& name) {
+    Norm norm;
+    norm.weight = constant({checkpoint_.take(name + ".weight", {config_.hidden})}, TN_F32);
+    if (gpt2_) {
+      norm.bias = constant({checkpoint_.take(name + ".bias", {config_.hidden})}, TN_F32);
+    }
+    return norm;
+  }
+
+  Projection projection(int64_t inputs, const std::vector<Part>& parts, bool biased) {
+    std::vector<StoredTensor> matrices;
+    std::vector<StoredTensor> biases;
+    for (const Part& part : parts) {
+      const Dims shape = gpt2_ ? Dims{inputs, part.outputs} : Dims{part.outputs, inputs};
+      matrices.push_back(checkpoint_.take(part.name + ".weight", shape));
+      if (biased) {
+        biases.push_back(checkpoint_.take(part.name + ".bias", {part.outputs}));
+      }
+    }
+    return {.weight = constant(std::move(matrices), weights_.dtype),
+            .bias = biased ? constant(std::move(biases), TN_F32) : Constant(),
+            .outputs_first = !gpt2_};
+  }
+
+  Constant constant(std::vector<StoredTensor> parts, tn_dtype dtype) {
+    for (const StoredTensor& part : parts) {
+      count(part, dtype);
+    }
+    return stored_constant(std::move(parts), dtype);
+  }
+
+  void count(const StoredTensor& tensor, tn_dtype dtype) {
+    weights_.parameters += static_cast<int64_t>(tensor.count());
+    weights_.bytes += static_cast<int64_t>(tensor.count() * dtype_size(dtype));
+    if (tensor.shape.size() > 1 && tensor.dtype != dtype) {
+      converted_from_.insert(tensor.dtype);
+    }
+  }
+
+  void report_conversions() const {
+    const bool to_f16 = weights_.dtype == TN_F16;
+    for (const tn_dtype stored : converted_from_) {
+      report(to_f16 && stored == TN_BF16 ? TN_LOG_WARNING : TN_LOG_INFO,
+             "{}: converting weights from {} to {}{}", checkpoint_.folder(), dtype_name(stored),
+             dtype_name(weights_.dtype),
+             to_f16 ? ", whose range is narrower: the smallest ones lose digits" : "");
+    }
+  }
+
+  const Config& config_;
+  const Device& device_;
+  bool gpt2_;
+  Checkpoint checkpoint_;
+  Weights weights_;
+  std::set<tn_dtype> converted_from_;
+};
+
+}  // namespace
+
+Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype,
+                     const Device& device) {
+  return WeightReader(folder, config, dtype, device).read();
+}
+
+bool has_dtype(const Device& device, tn_dtype dtype) {
+  const std::vector<int64_t> dtypes = device.query("dtypes").integers();
+  return std::ranges::find(dtypes, int64_t{dtype}) != dtypes.end();
+}
+
+}  // namespace tenon::models

@@ -1,0 +1,53 @@
+// A decoder's weights as constants, in one arrangement for every architecture.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tenon/tenon.hpp>
+#include <vector>
+
+#include "bindings/models/config.h"
+
+namespace tenon::models {
+
+// A constant that the architecture lacks is null. Vectors are always f32.
+struct Norm {
+  Constant weight;
+  Constant bias;
+};
+
+struct Projection {
+  Constant weight;
+  Constant bias;
+  bool outputs_first = true;  // the weight is [outputs, inputs]
+};
+
+struct Layer {
+  Norm attention_norm;
+  Projection qkv;  // queries, keys and values, side by side
+  Projection output;
+  Norm mlp_norm;
+  Projection up;  // in the Llama family, the gate and then the values that it scales
+  Projection down;
+};
+
+struct Weights {
+  tn_dtype dtype = TN_F32;  // of the matrices
+  // The two tables may be in the file's dtype instead.
+  Constant token_table;
+  Constant position_table;
+  std::vector<Layer> layers;
+  Norm final_norm;
+  Projection head;
+
+  int64_t parameters = 0;
+  int64_t bytes = 0;
+};
+
+// Checks every tensor against the config. No data is read until the constants are first used.
+Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype,
+                     const Device& device);
+
+bool has_dtype(const Device& device, tn_dtype dtype);
+
+}  // namespace tenon::models
