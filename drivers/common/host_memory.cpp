@@ -1,7 +1,10 @@
 #include "drivers/common/host_memory.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -12,16 +15,68 @@ namespace tenon::driver::host_memory {
 namespace {
 
 constexpr uint64_t cache_line = 64;
-// From this size a buffer is a mapping of its own, so that freeing it shrinks the process and huge
-// pages can back it.
+// From this size a buffer is whole pages of a mapping, so that freeing it shrinks the process.
 constexpr uint64_t mapping_threshold = uint64_t{256} << 10;
+// Huge pages make weights stream faster, but most weights are smaller than one. So buffers up to a
+// quarter of a slab are cut from it in turn. Each is still unmapped by itself.
+constexpr uint64_t slab_size = uint64_t{32} << 20;
+constexpr uint64_t huge_page = uint64_t{2} << 20;
+
+// The start of what is left of the current slab. A lock could be caught held by a fork.
+std::atomic<std::byte*> slab_rest{nullptr};
+
+uint64_t round_up(uint64_t size, uint64_t step) {
+  return (size + step - 1) / step * step;
+}
+
+uint64_t bytes_to_boundary(const std::byte* place, uint64_t alignment) {
+  const auto address = reinterpret_cast<uintptr_t>(place);
+  return round_up(address, alignment) - address;
+}
+
+void unmap(std::byte* start, uint64_t size) {
+  if (size > 0) {
+    munmap(start, size);
+  }
+}
+
+std::byte* map_aligned(uint64_t size, uint64_t alignment) {
+  void* mapping =
+      mmap(nullptr, size + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) {
+    return nullptr;
+  }
+  auto* start = static_cast<std::byte*>(mapping);
+  const uint64_t slack = bytes_to_boundary(start, alignment);
+  unmap(start, slack);
+  unmap(start + slack + size, alignment - slack);
+  madvise(start + slack, size, MADV_HUGEPAGE);  // only a wish
+  return start + slack;
+}
+
+// Slabs are aligned to their size, so an address alone tells how much is left.
+std::byte* cut_from_slab(uint64_t size) {
+  std::byte* start = slab_rest.exchange(nullptr);
+  if (bytes_to_boundary(start, slab_size) < size) {
+    unmap(start, bytes_to_boundary(start, slab_size));
+    start = map_aligned(slab_size, slab_size);
+  }
+  if (start != nullptr) {
+    std::byte* other_threads_rest = slab_rest.exchange(start + size);
+    unmap(other_threads_rest, bytes_to_boundary(other_threads_rest, slab_size));
+  }
+  return start;
+}
 
 void* obtain(uint64_t size) {
   if (size < mapping_threshold) {
-    return std::aligned_alloc(cache_line, (size + cache_line - 1) / cache_line * cache_line);
+    return std::aligned_alloc(cache_line, round_up(size, cache_line));
   }
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return data == MAP_FAILED ? nullptr : data;
+  if (size > PTRDIFF_MAX) {
+    return nullptr;
+  }
+  const uint64_t pages = round_up(size, sysconf(_SC_PAGESIZE));
+  return pages <= slab_size / 4 ? cut_from_slab(pages) : map_aligned(pages, huge_page);
 }
 
 void* host_address(tn_driver_device* /*device*/, tn_driver_buffer* buffer) {
