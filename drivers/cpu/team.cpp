@@ -8,6 +8,7 @@
 #include <chrono>
 #include <optional>
 #include <thread>
+#include <vector>
 
 namespace tenon::cpu {
 namespace {
@@ -58,10 +59,11 @@ class Spinner {
 
 }  // namespace
 
-// Where one caller at a time posts a job.
+// Where one caller at a time posts a job. Each thread starts on a share of its own, which keeps its
+// reads sequential and its data in its own caches, and then takes what is left of the others'.
 class Team::Board {
  public:
-  explicit Board(int64_t threads) : threads_(threads) {}
+  explicit Board(int64_t threads) : shares_(threads) {}
 
   std::atomic<int64_t> open_regions{0};
   std::atomic<int64_t> helpers{0};  // at work, or summoned and on their way
@@ -70,59 +72,87 @@ class Team::Board {
 
   // Runs the job from unit `first` on, with whoever helps, and ends the reservation.
   void lead(const Job& job, int64_t first) {
-    job_ = job;
-    least_range_.store(job.least_range, std::memory_order_relaxed);
-    unfinished_.store(job.count - first, std::memory_order_relaxed);
-    unclaimed_.store(job.count - first, std::memory_order_release);
-    work();
+    post(job, first);
+    work(0);
     for (Spinner spinner; unfinished_.load(std::memory_order_acquire) != 0;) {
       spinner.spin();
     }
     reserved_.store(false, std::memory_order_release);
   }
 
-  void help() {
-    for (Spinner spinner;;) {
-      if (work()) {
+  void help(size_t seat) {
+    uint64_t seen = 0;
+    for (Spinner spinner; spinner.spin() < patience();) {
+      const uint64_t posted = jobs_posted_.load(std::memory_order_acquire);
+      if (posted != seen) {
+        seen = posted;
+        work(seat);
         spinner = {};
-      }
-      const bool in_region = open_regions.load(std::memory_order_relaxed) > 0;
-      if (spinner.spin() > (in_region ? region_patience : idle_patience)) {
-        break;
       }
     }
     helpers.fetch_sub(1, std::memory_order_relaxed);
   }
 
  private:
-  // Ranges shrink as the job goes on: long ones read memory best, and short ones end together.
-  // `job_` is read only while holding a claim, which keeps the next job from being posted.
-  bool work() {
+  // The plain members are read only while holding a claim, which keeps the next job from being
+  // posted. They share a line with the count, so one transfer tells a helper all.
+  struct alignas(cache_line) Share {
+    std::atomic<int64_t> unclaimed{0};
+    std::atomic<int64_t> least_range{1};
+    int64_t end = 0;
+    Job job{};
+  };
+
+  Clock::duration patience() const {
+    return open_regions.load(std::memory_order_relaxed) > 0 ? region_patience : idle_patience;
+  }
+
+  void post(const Job& job, int64_t first) {
+    unfinished_.store(job.count - first, std::memory_order_relaxed);
+    auto shares_left = static_cast<int64_t>(shares_.size());
+    for (Share& share : shares_) {
+      const int64_t size = (job.count - first + shares_left - 1) / shares_left;
+      first += size;
+      --shares_left;
+      share.job = job;
+      share.end = first;
+      share.least_range.store(job.least_range, std::memory_order_relaxed);
+      share.unclaimed.store(size, std::memory_order_release);
+    }
+    jobs_posted_.store(jobs_posted_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  }
+
+  void work(size_t seat) {
     int64_t done = 0;
-    int64_t left = unclaimed_.load(std::memory_order_relaxed);
-    while (left > 0) {
-      const int64_t least = least_range_.load(std::memory_order_relaxed);
-      const int64_t size = std::min(left, std::max(least, left / (2 * threads_)));
-      if (unclaimed_.compare_exchange_weak(left, left - size, std::memory_order_acquire,
-                                           std::memory_order_relaxed)) {
-        job_.run(job_.body, job_.count - left, job_.count - left + size);
-        done += size;
-        left -= size;
-      }
+    for (size_t step = 0; step < shares_.size(); ++step) {
+      done += drain(shares_[(seat + step) % shares_.size()]);
     }
     if (done > 0) {
       unfinished_.fetch_sub(done, std::memory_order_release);
     }
-    return done > 0;
   }
 
-  const int64_t threads_;
+  // Ranges shrink as a share runs out, so that the threads end together.
+  static int64_t drain(Share& share) {
+    int64_t done = 0;
+    int64_t left = share.unclaimed.load(std::memory_order_relaxed);
+    while (left > 0) {
+      const int64_t least = share.least_range.load(std::memory_order_relaxed);
+      const int64_t size = std::min(left, std::max(least, left / 2));
+      if (share.unclaimed.compare_exchange_weak(left, left - size, std::memory_order_acquire,
+                                                std::memory_order_relaxed)) {
+        share.job.run(share.job.body, share.end - left, share.end - left + size);
+        done += size;
+        left = share.unclaimed.load(std::memory_order_relaxed);
+      }
+    }
+    return done;
+  }
+
+  std::vector<Share> shares_;
   alignas(cache_line) std::atomic<bool> reserved_{false};
-  // One line, so that a helper learns of a job and claims from it in a single transfer.
-  alignas(cache_line) std::atomic<int64_t> unclaimed_{0};
+  alignas(cache_line) std::atomic<uint64_t> jobs_posted_{0};
   std::atomic<int64_t> unfinished_{0};
-  std::atomic<int64_t> least_range_{1};
-  Job job_{};
 };
 
 class Team::Arena {
@@ -140,7 +170,7 @@ class Team::Arena {
 
   void summon_helpers(const std::shared_ptr<Board>& board, int64_t wanted) {
     while (board->helpers.load(std::memory_order_relaxed) < wanted) {
-      arena_.enqueue([board] { board->help(); });
+      arena_.enqueue([board] { board->help(tbb::this_task_arena::current_thread_index()); });
       board->helpers.fetch_add(1, std::memory_order_relaxed);
     }
   }

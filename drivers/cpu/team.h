@@ -22,8 +22,8 @@ class Team {
 
   // Calls body(first, last) on ranges that together cover 0 to `count` once, and returns when all
   // are done. The ranges differ from call to call, so no result may depend on them. `unit_cost` is
-  // the rough number of bytes that one unit moves, or of processor cycles times 16: it keeps small
-  // work on the caller. `body` must not throw. Several threads may call at once.
+  // the rough number of bytes that one unit moves, or of processor cycles times 16: it is positive,
+  // and keeps small work on the caller. `body` must not throw. Several threads may call at once.
   template <typename Body>
   void for_ranges(int64_t count, int64_t unit_cost, const Body& body) {
     if (threads_ == 1 || count == 1 || count <= least_shared_cost / unit_cost) {
