@@ -1,8 +1,10 @@
 // matmul and linear, with f32 activations: c = activation(a times b + bias).
 //
-// A unit of work is a block of rows times one panel of columns. With many rows, each block of the
-// panel is brought into the first-level cache as f32 and multiplied by every tile of rows. With
-// few, b is streamed from memory once, as it lies.
+// A unit of work is a block of rows times one panel of columns. With many rows, the depth is cut
+// into blocks too, so that a block of a stays in the second-level cache while panels of b pass it,
+// as f32. With few, b is streamed from memory once, as it lies.
+#include <unistd.h>
+
 #include <optional>
 
 #include "drivers/cpu/operators.h"
@@ -12,19 +14,28 @@
 namespace tenon::cpu {
 namespace {
 
-// Up to here, reading b takes longer than multiplying by it.
-constexpr int64_t most_streamed_rows = 4;
-// A block of b, in elements. Each block costs a pass over c.
-constexpr int64_t b_block_size = 8192;
-// A block of a stays in the second-level cache while this many panels pass it.
-constexpr int64_t most_block_rows = 192;
+// Up to this many tiles of rows, converting a 16-bit b for each costs less than widening it once.
+constexpr int64_t most_converting_tiles = 4;
+// Enough to repay fetching a block of b, and a multiple of every tile.
+constexpr int64_t usual_block_rows = 144;
+// Each block of the depth costs a pass over c.
+constexpr int64_t least_block_depth = 256;
+constexpr int64_t most_block_depth = 1024;
 constexpr int64_t panels_per_group = 8;
-// Rows of a row-major b that are streamed together.
-constexpr int64_t streamed_depth = 16;
 
+// One panel of a packed b, widened, or a group of panels of another b, at the least depth.
 struct alignas(64) BBlock {
-  std::array<float, b_block_size> values;
+  std::array<float,
+             most_panel_width * std::max(most_block_depth, panels_per_group* least_block_depth)>
+      values;
 };
+
+// The depth at which a block of a fills about half of the second-level cache.
+int64_t cached_depth() {
+  static const int64_t cache_size = sysconf(_SC_LEVEL2_CACHE_SIZE);  // not positive if unknown
+  constexpr int64_t bytes_for_each_step = 1024;
+  return std::clamp(cache_size / bytes_for_each_step, least_block_depth, most_block_depth);
+}
 
 // The size of equal blocks, a multiple of `step`, that cover `count` and are at most about `most`.
 int64_t even_block(int64_t count, int64_t most, int64_t step) {
@@ -84,9 +95,7 @@ class MatmulPlan final : public Plan {
       rows_ = batches_.inner();
       batches_ = batches_.outer();
     }
-    block_rows_ = even_block(rows_.size, most_block_rows, kernels.matrix.tile_rows);
-    row_blocks_ = divide_up(rows_.size, block_rows_);
-    block_depth_ = even_block(b_.rows, b_block_size / width_, 1);
+    choose_blocks();
     stream_ = choose_stream();
   }
 
@@ -94,15 +103,21 @@ class MatmulPlan final : public Plan {
     const int64_t units = batches_.count() * row_blocks_ * panels_;
     const int64_t panel_size = b_.rows * width_;
     if (stream_) {
-      team.for_ranges(units, panel_size * element_size(b_dtype_), [&](int64_t first, int64_t last) {
+      const int64_t cost = panel_size * std::max(element_size(b_dtype_), rows_.size / 2);
+      team.for_ranges(units, cost, [&](int64_t first, int64_t last) {
         for_each_part(operands, first, last, panels_, [&](const Product& part) { stream(part); });
       });
       return;
     }
     const int64_t cost = panel_size * block_rows_ / 2;
     for_ranges_with<BBlock>(team, units, cost, [&](BBlock& block, int64_t first, int64_t last) {
-      for_each_part(operands, first, last, panels_per_group,
-                    [&](const Product& part) { multiply_blocks(part, block); });
+      for_each_part(operands, first, last, panels_per_group, [&](const Product& part) {
+        if (b_is_packed_) {
+          multiply_packed(part, block.values.data());
+        } else {
+          multiply_strided(part, block.values.data());
+        }
+      });
     });
   }
 
@@ -113,9 +128,21 @@ class MatmulPlan final : public Plan {
     int64_t depth;  // of one call
   };
 
+  // A b that is not packed is copied anew for each block of rows. Its blocks are shallower, which
+  // leaves room for more rows, provided that the panels alone give the threads enough units.
+  void choose_blocks() {
+    const int64_t depth = b_is_packed_ ? cached_depth() : least_block_depth;
+    const int64_t rows =
+        usual_block_rows * (panels_ >= 2 * panels_per_group ? cached_depth() / depth : 1);
+    block_depth_ = even_block(b_.rows, depth, streamed_rows);
+    block_rows_ = even_block(rows_.size, rows, kernels_.matrix.tile_rows);
+    row_blocks_ = divide_up(rows_.size, block_rows_);
+  }
+
   std::optional<Stream> choose_stream() const {
     const MatrixKernels& matrix = kernels_.matrix;
-    if (rows_.size > most_streamed_rows) {
+    const int64_t most_tiles = b_is_packed_ && b_dtype_ != TN_F32 ? most_converting_tiles : 1;
+    if (rows_.size > most_tiles * matrix.tile_rows) {
       return std::nullopt;
     }
     if (b_is_packed_) {
@@ -125,7 +152,7 @@ class MatmulPlan final : public Plan {
       return Stream{for_dtype(matrix.stream_columns, b_dtype_), b_.column_stride, b_.rows};
     }
     if (b_.column_stride == 1) {
-      return Stream{for_dtype(matrix.stream_rows, b_dtype_), b_.row_stride, streamed_depth};
+      return Stream{for_dtype(matrix.stream_rows, b_dtype_), b_.row_stride, streamed_rows};
     }
     return std::nullopt;
   }
@@ -196,17 +223,16 @@ class MatmulPlan final : public Plan {
     }
   }
 
-  void multiply_blocks(const Product& part, BBlock& scratch) const {
+  void multiply_packed(const Product& part, float* scratch) const {
+    const MapKernel widen = for_dtype(kernels_.conversion.to_f32, b_dtype_);
     for (int64_t k = 0; k < part.depth; k += block_depth_) {
       for (int64_t column = 0; column < part.columns; column += width_) {
         Product block = block_of(part, k, block_depth_, column, width_);
-        if (b_is_packed_) {
-          block.upcoming = packed_block_after(part, k, column);
-          block.upcoming_bytes = block_depth_ * width_ * element_size(b_dtype_);
-        }
-        if (!b_is_packed_ || b_dtype_ != TN_F32) {
-          copy_to_panel(block, scratch.values.data());
-          block.b = scratch.values.data();
+        block.upcoming = packed_block_after(part, k, column);
+        block.upcoming_bytes = block.depth * width_ * element_size(b_dtype_);
+        if (b_dtype_ != TN_F32) {
+          widen(block.b, scratch, block.depth * width_);
+          block.b = scratch;
         }
         kernels_.matrix.panel(block);
       }
@@ -224,22 +250,20 @@ class MatmulPlan final : public Plan {
     return b_at(part.b, 0, column + width_);
   }
 
-  void copy_to_panel(const Product& block, float* panel) const {
-    if (b_is_packed_) {
-      for_dtype(kernels_.conversion.to_f32, b_dtype_)(block.b, panel, block.depth * width_);
-      return;
+  void multiply_strided(const Product& part, float* scratch) const {
+    const PanelCopier copy{for_dtype(kernels_.conversion.block_to_f32, b_dtype_),
+                           element_size(b_dtype_), sizeof(float), width_};
+    Matrix group = b_;
+    group.columns = part.columns;
+    for (int64_t k = 0; k < part.depth; k += block_depth_) {
+      group.rows = std::min(block_depth_, part.depth - k);
+      copy(group, b_at(part.b, k, 0), reinterpret_cast<std::byte*>(scratch));
+      for (int64_t column = 0; column < part.columns; column += width_) {
+        Product block = block_of(part, k, block_depth_, column, width_);
+        block.b = scratch + column * group.rows;
+        kernels_.matrix.panel(block);
+      }
     }
-    if (block.columns < width_) {
-      std::fill_n(panel, block.depth * width_, 0.0F);
-    }
-    const BlockKernel copy = for_dtype(kernels_.conversion.block_to_f32, b_dtype_);
-    copy({.rows = block.depth,
-          .columns = block.columns,
-          .source = block.b,
-          .source_row_stride = b_.row_stride,
-          .source_column_stride = b_.column_stride,
-          .target = panel,
-          .target_row_stride = width_});
   }
 
   Kernels kernels_;

@@ -20,6 +20,16 @@ struct Matrix {
   int64_t column_stride;
 };
 
+// Copies a matrix into panels of `width` columns, in the format that `copy` gives.
+struct PanelCopier {
+  void operator()(const Matrix& matrix, const std::byte* source, std::byte* target) const;
+
+  BlockKernel copy;
+  int64_t source_size;  // of an element
+  int64_t target_size;
+  int64_t width;
+};
+
 uint64_t packed_layout(const Kernels& kernels);
 uint64_t packed_size(const tn_tensor_type& type, const Kernels& kernels);
 

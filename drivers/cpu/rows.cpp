@@ -1,6 +1,4 @@
 // Norms, softmax and rotary embedding: a row kernel, run over every row.
-#include <cstring>
-
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/strided_loop.h"
 

@@ -71,6 +71,7 @@ class BlockCopier {
       const auto* from = source(row, 0);
       auto* to = target(row, 0);
       for_each_vector(block_.columns, [&](int64_t first, int64_t count) {
+        __builtin_prefetch(source(row + streamed_rows, first));
         To::store(to + first, From::load(from + first, count), count);
       });
     }

@@ -40,6 +40,8 @@ struct Product {
 using ProductKernel = void (*)(const Product& product);
 
 constexpr int64_t most_panel_width = 32;
+// The depth at which `stream_rows` is fastest, if b is wide.
+constexpr int64_t streamed_rows = 16;
 
 // A panel is a matrix of `panel_width` columns, dense and row-major, padded with zeros.
 struct MatrixKernels {

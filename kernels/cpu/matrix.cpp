@@ -11,12 +11,18 @@ static_assert(panel_width <= most_panel_width);
 // sums already hide the latency of the multipliers, and more rows of a would compete for the ways
 // of the first-level cache when its stride is a power of two.
 constexpr int64_t tile_rows = registers == 32 ? 8 : 6;
-// Rows that share one pass over b in the bandwidth-bound kernels.
-constexpr int64_t stream_tile_rows = registers == 32 ? 4 : 3;
-// One thread needs several sequential streams to keep enough reads from memory in flight.
-constexpr int64_t read_streams = 4;
-// How far each stream asks ahead, since the hardware's prefetcher starts slowly on a short one.
-constexpr int64_t prefetch_distance = 1024;
+// The same for tiles with four sums to a row.
+constexpr int64_t wide_tile_rows = registers == 32 ? 4 : 3;
+// Independent sums for each row in the bandwidth-bound kernels, to hide the adders' latency.
+constexpr int64_t chains = 4;
+// What limits one core is how many reads from memory it keeps in flight. Asking this far ahead of a
+// single sequential stream keeps more than the hardware's prefetcher does on several.
+constexpr int64_t prefetch_distance = 8192;
+
+// Into the second-level cache.
+TENON_INLINE void prefetch_for_later(const void* place) {
+  __builtin_prefetch(place, 0, 2);
+}
 
 // Runs Tile<rows>::run for a number of rows known only at run time, from 1 to `Most`.
 template <template <int64_t> typename Tile, int64_t Most, typename... Arguments>
@@ -115,9 +121,14 @@ struct PanelTile {
     const float* const b_end = b + product.depth * panel_width;
     Sums<Rows, panel_vectors> sums;
     sums.clear();
+    for (int64_t index = 0; index < Rows; ++index) {
+      for (int64_t column = 0; column < panel_width; column += cache_line / sizeof(float)) {
+        prefetch_for_later(product.c + (row + index) * product.c_stride + column);
+      }
+    }
     for (; b != b_end; b += panel_width) {
       sums.template add_outer_product<F32>(a, a_row_stride, b);
-      __builtin_prefetch(upcoming, 0, 2);
+      prefetch_for_later(upcoming);
       upcoming += upcoming_step;
       a += a_depth_stride;
     }
@@ -136,91 +147,93 @@ void multiply_panel(const Product& product) {
 }
 
 // Lane i of the result, for i below 4, is the sum of the lanes of x[i].
-TENON_INLINE Floats sum_each(const Floats (&x)[read_streams]) {
+TENON_INLINE Floats sum_each(const Floats (&x)[chains]) {
   const auto fold = [](Floats a, Floats b) {
     return interleave<0>(a, b) + interleave<lanes / 2>(a, b);
   };
-  return sum_lanes<read_streams>(fold(fold(x[0], x[2]), fold(x[1], x[3])));
+  return sum_lanes<chains>(fold(fold(x[0], x[2]), fold(x[1], x[3])));
 }
 
 template <typename Format>
 struct Streaming {
   using Element = typename Format::Element;
 
-  TENON_INLINE static void prefetch_ahead(const Element* place, int64_t elements) {
+  TENON_INLINE static void prefetch(const Element* place, int64_t bytes_ahead, int64_t elements) {
     TENON_UNROLL
     for (int64_t byte = 0; byte < elements * int64_t{sizeof(Element)}; byte += cache_line) {
-      __builtin_prefetch(reinterpret_cast<const char*>(place) + prefetch_distance + byte);
+      __builtin_prefetch(reinterpret_cast<const char*>(place) + bytes_ahead + byte);
     }
   }
 
-  // One panel, read as several streams that each take a part of the depth.
+  // One panel, read straight through.
   template <int64_t Rows>
   struct Panel {
-    [[gnu::noinline]] static void run(const Product& product, int64_t row, int64_t column) {
-      constexpr int64_t chains = Rows == 1 ? read_streams : 1;
+    [[gnu::noinline, gnu::flatten]] static void run(const Product& product, int64_t row,
+                                                    int64_t column, int64_t bytes_ahead) {
+      constexpr int64_t sets = Rows < chains ? chains / Rows : 1;
       const int64_t a_row_stride = product.a_row_stride;
       const int64_t a_depth_stride = product.a_depth_stride;
       const float* a = product.a + row * a_row_stride;
       const Element* b = static_cast<const Element*>(product.b) + column * product.depth;
-      const int64_t part = product.depth / read_streams;
-      Sums<Rows, panel_vectors> sums[chains];
+      Sums<Rows, panel_vectors> sums[sets];
       TENON_UNROLL
-      for (auto& chain : sums) {
-        chain.clear();
+      for (auto& set : sums) {
+        set.clear();
       }
-      for (int64_t step = 0; step < part; ++step) {
+      const auto step = [&](Sums<Rows, panel_vectors>& set) {
+        set.template add_outer_product<Format>(a, a_row_stride, b);
+        a += a_depth_stride;
+        b += panel_width;
+      };
+      for (int64_t rounds = product.depth / sets; rounds > 0; --rounds) {
+        prefetch(b, bytes_ahead, sets * panel_width);
         TENON_UNROLL
-        for (int64_t stream = 0; stream < read_streams; ++stream) {
-          const int64_t k = stream * part + step;
-          prefetch_ahead(b + k * panel_width, panel_width);
-          sums[stream % chains].template add_outer_product<Format>(
-              a + k * a_depth_stride, a_row_stride, b + k * panel_width);
+        for (auto& set : sums) {
+          step(set);
         }
       }
-      for (int64_t k = part * read_streams; k < product.depth; ++k) {
-        sums[0].template add_outer_product<Format>(a + k * a_depth_stride, a_row_stride,
-                                                   b + k * panel_width);
+      for (int64_t rest = product.depth % sets; rest > 0; --rest) {
+        step(sums[0]);
       }
       TENON_UNROLL
-      for (int64_t chain = 1; chain < chains; ++chain) {
-        sums[0].add(sums[chain]);
+      for (int64_t set = 1; set < sets; ++set) {
+        sums[0].add(sums[set]);
       }
       sums[0].store(product, row, column);
     }
   };
 
-  // Dot products with one column of b for each stream.
+  // Dot products with one column of b for each chain.
   template <int64_t Rows>
   struct Columns {
-    [[gnu::flatten]] static void run(const Product& product, int64_t row, int64_t column) {
-      const int64_t columns = lesser(read_streams, product.columns - column);
+    [[gnu::flatten]] static void run(const Product& product, int64_t row, int64_t column,
+                                     int64_t bytes_ahead) {
+      const int64_t columns = lesser(chains, product.columns - column);
       const float* a = product.a + row * product.a_row_stride;
-      const Element* b[read_streams];
+      const Element* b[chains];
       TENON_UNROLL
-      for (int64_t stream = 0; stream < read_streams; ++stream) {
-        b[stream] = static_cast<const Element*>(product.b) +
-                    (column + lesser(stream, columns - 1)) * product.b_stride;
+      for (int64_t chain = 0; chain < chains; ++chain) {
+        b[chain] = static_cast<const Element*>(product.b) +
+                   (column + lesser(chain, columns - 1)) * product.b_stride;
       }
-      Sums<Rows, read_streams> sums;
+      Sums<Rows, chains> sums;
       sums.clear();
       for_each_vector(product.depth, [&](int64_t k, int64_t count) {
         TENON_UNROLL
-        for (int64_t stream = 0; stream < read_streams; ++stream) {
-          prefetch_ahead(b[stream] + k, lanes);
-          const Floats factor = Format::load(b[stream] + k, count);
+        for (int64_t chain = 0; chain < chains; ++chain) {
+          prefetch(b[chain] + k, bytes_ahead, lanes);
+          const Floats factor = Format::load(b[chain] + k, count);
           TENON_UNROLL
           for (int64_t index = 0; index < Rows; ++index) {
-            sums.values[index][stream] +=
-                factor * load(a + index * product.a_row_stride + k, count);
+            sums.values[index][chain] += factor * load(a + index * product.a_row_stride + k, count);
           }
         }
       });
       TENON_UNROLL
       for (int64_t index = 0; index < Rows; ++index) {
         const Floats dots = sum_each(sums.values[index]);
-        if (columns == read_streams) {
-          store_sums(product, row + index, column, dots, read_streams);
+        if (columns == chains) {
+          store_sums(product, row + index, column, dots, chains);
         } else {
           store_sums(product, row + index, column, dots, columns);
         }
@@ -233,25 +246,26 @@ struct Streaming {
 
   template <int64_t Rows>
   struct Strip {
-    [[gnu::noinline]] static void run(const Product& product, int64_t row, int64_t column) {
+    [[gnu::noinline]] static void run(const Product& product, int64_t row, int64_t column,
+                                      int64_t bytes_ahead) {
       if (column + strip_vectors * lanes <= product.columns) {
-        sum<strip_vectors>(product, row, column, lanes);
+        sum<strip_vectors>(product, row, column, bytes_ahead, lanes);
         return;
       }
       for (; column < product.columns; column += lanes) {
-        sum<1>(product, row, column, lesser(lanes, product.columns - column));
+        sum<1>(product, row, column, bytes_ahead, lesser(lanes, product.columns - column));
       }
     }
 
     template <int64_t Vectors>
     TENON_INLINE static void sum(const Product& product, int64_t row, int64_t column,
-                                 int64_t count) {
+                                 int64_t bytes_ahead, int64_t count) {
       const float* a = product.a + row * product.a_row_stride;
       const Element* b = static_cast<const Element*>(product.b) + column;
       Sums<Rows, Vectors> sums;
       sums.clear();
       for (int64_t k = 0; k < product.depth; ++k) {
-        prefetch_ahead(b + k * product.b_stride, Vectors * lanes);
+        prefetch(b + k * product.b_stride, bytes_ahead, Vectors * lanes);
         sums.template add_outer_product<Format>(
             a + k * product.a_depth_stride, product.a_row_stride, b + k * product.b_stride, count);
       }
@@ -259,18 +273,35 @@ struct Streaming {
     }
   };
 
-  template <template <int64_t> typename Tile, int64_t Width>
-  static void multiply(const Product& product) {
+  template <template <int64_t> typename Tile, int64_t Height, int64_t Width>
+  static void multiply(const Product& product, int64_t bytes_ahead) {
     for (int64_t column = 0; column < product.columns; column += Width) {
-      for (int64_t row = 0; row < product.rows; row += stream_tile_rows) {
-        run_tile<Tile, stream_tile_rows>(product.rows - row, product, row, column);
+      for (int64_t row = 0; row < product.rows; row += Height) {
+        run_tile<Tile, Height>(product.rows - row, product, row, column, bytes_ahead);
       }
     }
   }
 
-  static constexpr ProductKernel panels = multiply<Panel, panel_width>;
-  static constexpr ProductKernel columns = multiply<Columns, read_streams>;
-  static constexpr ProductKernel rows = multiply<Strip, strip_vectors * lanes>;
+  // To the same place in a later line of b, past the `lines` that are being read together.
+  static int64_t whole_lines_ahead(const Product& product, int64_t lines) {
+    const int64_t line = product.b_stride * int64_t{sizeof(Element)};
+    return lines * line >= prefetch_distance || line == 0 ? lines * line
+                                                          : prefetch_distance / line * line;
+  }
+
+  static void panels(const Product& product) {
+    multiply<Panel, tile_rows, panel_width>(product, prefetch_distance);
+  }
+
+  static void columns(const Product& product) {
+    multiply<Columns, wide_tile_rows, chains>(product, whole_lines_ahead(product, chains));
+  }
+
+  static void rows(const Product& product) {
+    const int64_t lines = lesser(product.depth, streamed_rows);
+    multiply<Strip, wide_tile_rows, strip_vectors * lanes>(product,
+                                                           whole_lines_ahead(product, lines));
+  }
 };
 
 }  // namespace

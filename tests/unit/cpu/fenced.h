@@ -1,4 +1,4 @@
-// Test data for kernels: seeded numbers, in memory that ends where a read or a write would crash.
+// For the tests of kernels: memory that ends where a read or a write would crash.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "kernels/cpu/isa.h"
+#include "tests/unit/cpu/seeded.h"
 
 namespace tenon::cpu::testing {
 
@@ -51,16 +52,6 @@ class Fenced {
   std::span<std::byte> mapping_;
   std::span<Element> elements_;
 };
-
-// From -1 to 1, with 7 bits after the point: exact in every format.
-inline std::vector<float> seeded(int64_t count, uint64_t seed) {
-  std::vector<float> values(count);
-  for (float& value : values) {
-    seed = seed * 6364136223846793005 + 1442695040888963407;
-    value = static_cast<float>(static_cast<int64_t>(seed) >> 56) / 128;
-  }
-  return values;
-}
 
 // Calls body(kernels) for each build that this processor runs, naming it in any failure.
 template <typename Body>

@@ -87,6 +87,25 @@ TEST_CASE("functions keep their relative accuracy over the whole range of f32") 
   });
 }
 
+// Threads cut a row anywhere, and their number must not show in the result.
+TEST_CASE("an element gives the same bits in the tail of a row as in its body") {
+  for_each_isa([](const Kernels& all) {
+    const ElementwiseKernels& kernels = all.elementwise;
+    std::vector<float> x = seeded(256, 1);
+    std::ranges::for_each(x, [](float& value) { value *= std::numbers::pi_v<float>; });
+    for (const MapKernel kernel : {kernels.sigmoid, kernels.silu, kernels.gelu, kernels.gelu_tanh,
+                                   kernels.tanh, kernels.exp}) {
+      std::vector<float> together(x.size());
+      std::vector<float> apart(x.size());
+      kernel(x.data(), together.data(), std::ssize(x));
+      for (size_t index = 0; index < x.size(); ++index) {
+        kernel(&x[index], &apart[index], 1);
+      }
+      CHECK((together == apart));
+    }
+  });
+}
+
 TEST_CASE("a function of two rows repeats either operand and stops at the end") {
   for_each_isa([](const Kernels& kernels) {
     for (const int64_t length : lengths) {

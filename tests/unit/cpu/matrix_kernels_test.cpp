@@ -208,7 +208,7 @@ TEST_CASE("the bandwidth-bound products handle every order, format and tail") {
            {ProductCase{stream.f32, narrow.f32, 4, order, matrix.panel_width},
             ProductCase{stream.f16, narrow.f16, 2, order, matrix.panel_width},
             ProductCase{stream.bf16, narrow.bf16, 2, order, matrix.panel_width}}) {
-        for (int64_t rows = 1; rows <= 5; ++rows) {
+        for (int64_t rows = 1; rows <= matrix.tile_rows + 1; ++rows) {
           for (const int64_t columns : {1, 6, 64, 83}) {
             for (const int64_t depth : {1, 16, 39, 70}) {
               check_product(test, rows, columns, depth);

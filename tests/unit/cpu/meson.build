@@ -20,3 +20,10 @@ foreach isa, library : cpu_isa_libraries
     args: [files('check_isa_symbols.py'), find_program('nm').full_path(), isa, library],
   )
 endforeach
+
+cpu_operators_test = executable(
+  'cpu_operators_test',
+  files('device_test.cpp', 'operators_test.cpp', 'trial.cpp'),
+  dependencies: [test_dep, tenon_cpp_dep, cpu_kernels_dep],
+)
+test('cpu operators', cpu_operators_test, depends: driver_modules, timeout: 300)
