@@ -1,0 +1,18 @@
+benchmark_dep = declare_dependency(
+  link_with: static_library(
+    'benchmark',
+    files('machine_limits.cpp', 'measure.cpp'),
+    cpp_args: '-ffp-contract=fast',
+    include_directories: root_include,
+    dependencies: [fmt_dep, threads_dep],
+  ),
+  include_directories: root_include,
+  dependencies: [tenon_cpp_dep, fmt_dep],
+)
+
+benchmark(
+  'cpu matmul',
+  executable('cpu_matmul', 'cpu_matmul.cpp', dependencies: [benchmark_dep, seeded_checkpoint_dep]),
+  depends: driver_modules,
+  timeout: 300,
+)
