@@ -58,7 +58,9 @@ class DecoderBuilder {
   // Rows are rounded as the other weights are, so the result is the same wherever the table lies.
   Tensor look_up(const Constant& table, Tensor indices) {
     const Tensor rows = node("gather", {graph_.constant(table), indices});
-    return cast(cast(rows, weights_.dtype), TN_F32);
+    const Tensor widened = cast(rows, TN_F32);
+    const bool rounded = graph_.type(rows).dtype == weights_.dtype;
+    return rounded ? widened : cast(cast(widened, weights_.dtype), TN_F32);
   }
 
   // Once for all layers: [1, tokens, head size / 2].
