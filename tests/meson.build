@@ -6,6 +6,7 @@ endif
 
 subdir('support')
 subdir('models')
+subdir('unit/cpp_binding')
 subdir('unit/driver_common')
 subdir('unit/known_values')
 subdir('unit/reference')
