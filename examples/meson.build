@@ -1,0 +1,5 @@
+examples = [
+  executable('matmul', 'matmul.c', dependencies: tenon_dep),
+  executable('two_streams', 'two_streams.cpp', dependencies: tenon_cpp_dep),
+  executable('generate', 'generate.c', dependencies: tenon_model_dep),
+]
