@@ -54,6 +54,8 @@ hal_sources = files(
   'operators/movement.cpp',
   'operators/normalization.cpp',
   'operators/reductions.cpp',
+  'portable/kernel_library.cpp',
+  'portable/portable_source.cpp',
 )
 
 hal_sources += custom_target(
@@ -74,6 +76,8 @@ libtenon = shared_library(
   dependencies: [
     api_dep,
     fmt_dep,
+    portable_planner_dep,
+    portable_text_dep,
     toml_dep,
     threads_dep,
     dependency('dl'),

@@ -36,6 +36,9 @@ class KernelSource {
   // What "node.placement" calls it: "native", "portable" or "host".
   virtual std::string_view placement() const = 0;
 
+  // How many kernels it has had the device's compiler build.
+  virtual int64_t built_count() const { return 0; }
+
   struct Declaration {
     std::string_view attributes;  // as in tn_driver_operator
     uint32_t input_count;

@@ -4,6 +4,7 @@
 
 #include "hal/device/kernel_sources.h"
 #include "hal/ir/schema.h"
+#include "hal/portable/portable_source.h"
 
 namespace tenon::hal {
 namespace {
@@ -89,6 +90,7 @@ Device::Device(Runtime& runtime, const Runtime::Choice& choice, Options options)
   pinned_pool_ = std::make_shared<Pool>(driver_, Pool::Kind::pinned, INT64_MAX);
 
   sources_.push_back(make_native_source(driver_));
+  sources_.push_back(make_portable_source(driver_));
   if (is_portable_first) {
     std::ranges::reverse(sources_);
   }
@@ -135,6 +137,10 @@ Ref<Device> Device::fallback_device(const std::string& name) {
 
 std::optional<Value> Device::property(std::string_view name) {
   const Pool::Statistics memory = pool_->statistics();
+  int64_t kernels_built = 0;
+  for (const auto& source : sources_) {
+    kernels_built += source->built_count();
+  }
   const std::initializer_list<std::pair<std::string_view, int64_t>> numbers{
       {"alignment", limits().alignment},
       {"tail_padding", limits().tail_padding},
@@ -147,6 +153,7 @@ std::optional<Value> Device::property(std::string_view name) {
       {"memory.requests", memory.requests},
       {"memory.allocations", memory.allocations},
       {"plans.created", plans_created_},
+      {"kernels.built", kernels_built},
   };
   for (const auto& [known, number] : numbers) {
     if (name == known) {

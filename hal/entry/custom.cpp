@@ -129,6 +129,12 @@ void register_operator(Registry& registry, tn_operator_definition definition) {
   }
 
   const auto kernels = std::make_shared<UserKernels>();
+  if (const char* source = std::exchange(definition.kernel_source, nullptr)) {
+    kernels->kernel_source = source;
+  }
+  if (kernels->kernel_source.empty() != (definition.plan_kernel == nullptr)) {
+    invalid("{}: kernel_source and plan_kernel must be given together", schema.name);
+  }
   for (const AttributeSpec& attribute : schema.attributes) {
     kernels->attribute_names += attribute.name + " ";
   }

@@ -19,6 +19,7 @@ struct UserKernels {
 
   tn_operator_definition definition{};  // its texts were only borrowed, and are null here
   std::string attribute_names;          // all of them, as KernelSource::Declaration lists them
+  std::string kernel_source;            // empty if there is none
 };
 
 }  // namespace tenon::hal

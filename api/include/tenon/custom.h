@@ -21,6 +21,17 @@ typedef struct tn_custom_node {
   uint32_t reserved;
 } tn_custom_node;
 
+/* How a node runs its operator's kernel. It arrives zeroed, but for `size` and `arguments`. */
+typedef struct tn_custom_launch {
+  uint64_t size;
+  uint64_t block_count;
+  void* arguments;         /* room for the kernel's argument struct: 768 bytes, aligned to 8 */
+  uint32_t argument_size;  /* the size of that struct, a positive multiple of 8 */
+  tn_dtype number;         /* the kernel's tn_number: TN_F32, TN_F64, TN_I64 or TN_U64 */
+  uint32_t checks_indices; /* must be 1 if the kernel may call tn_report_fault */
+  uint32_t reserved;
+} tn_custom_launch;
+
 /* The functions are optional, may be called from any thread, and report failures through tn_fail.
  * `infer` and `expand` are given a graph, valid for the call, that holds only the inputs of `node`.
  * The node has every input (or TN_NO_TENSOR) and every attribute, in the schema's order. */
@@ -38,6 +49,11 @@ typedef struct tn_operator_definition {
                            void* const* outputs);
   void (*release)(void* user); /* called once, when nothing can use the operator any more */
   void* user;
+  /* A kernel for every device with a compiler, in the dialect of docs/kernel-primitives.md. Its
+   * buffers are the outputs and then the inputs, 12 at most. Give both of these or neither.
+   * `plan_kernel` may decline with TN_ERROR_UNSUPPORTED; it is then asked with dense operands. */
+  const char* kernel_source;
+  tn_status (*plan_kernel)(void* user, const tn_custom_node* node, tn_custom_launch* out_launch);
 } tn_operator_definition;
 
 /* Adds an operator to the runtime, for good. A driver may have a kernel for it, as for any other.

@@ -92,7 +92,7 @@ TN_EXPORT tn_status tn_runtime_create(const tn_named_value* options, uint32_t op
  * memory), "asynchronous" (it has streams of its own), and whatever else its driver answers.
  * Bytes: "memory.limit", "memory.in_use", "memory.cached", "memory.peak".
  * Totals since opening: "memory.requests" (made of the pool), "memory.allocations" (made of the
- * driver), "plans.created". */
+ * driver), "plans.created", "kernels.built" (by the driver's compiler, or from its cache). */
 
 /* Opens "driver" or "driver:index". NULL opens the device that TENON_DEVICE names, or else the best
  * automatic one. Each call gives a separate device with its own pool. NOT_FOUND says why a driver
