@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "tests/conformance/operators/trial.h"
+#include "tests/conformance/operators/tolerance.h"
 
 namespace tenon::conformance {
 namespace {
@@ -14,6 +14,8 @@ using Written = schemas::Case;
 
 // Past the 65,535 blocks that one dimension of a grid may have.
 constexpr int64_t very_long = 70001;
+// What the oracle sums in a fraction of a second.
+constexpr double most_terms = 8e6;
 // A usual epsilon or scale is so small that a kernel which ignored it would pass.
 constexpr double unusual_real = 12.5;
 
@@ -119,9 +121,12 @@ ShapeDeriver::ShapeDeriver(Runtime runtime, std::shared_ptr<const schemas::Schem
   body_ = resized(first_, distinct_, {37, 11});
 }
 
+Trial ShapeDeriver::primary_trial(const Written& written) const {
+  return make_trial(schema_, written, schemas::plain_typing(*schema_, primary_dtype(*schema_)));
+}
+
 bool ShapeDeriver::accepts(const Written& proposal) const {
-  const Trial trial =
-      make_trial(schema_, proposal, schemas::plain_typing(*schema_, primary_dtype(*schema_)));
+  const Trial trial = primary_trial(proposal);
   // An empty axis has no valid index.
   return infer(runtime_, trial) && std::ranges::none_of(trial.inputs, [&](const TrialInput& input) {
            return !trial.operand(input).indexes.empty() && trial.index_extent(input) == 0;
@@ -138,6 +143,26 @@ Written ShapeDeriver::resized(Written start, const Dims& from, const Dims& to) c
   return start;
 }
 
+// Growing a dimension that the first input lacks, such as a filter's, can square the work.
+bool ShapeDeriver::is_affordable(const Written& proposal, int64_t size) const {
+  const Trial trial = primary_trial(proposal);
+  const auto outputs = infer(runtime_, trial);
+  if (!outputs || std::ranges::count(first_.inputs.front().shape, size) != 0) {
+    return true;
+  }
+  const Dims result = shape_of(outputs->front());
+  return static_cast<double>(count_of_shape(result)) * reduction_length(trial, result) <=
+         most_terms;
+}
+
+// One other dimension keeps a size of 2, so that strides still matter.
+Written ShapeDeriver::shrunk_around(Written proposal, int64_t size) const {
+  Dims others(distinct_.rbegin(), distinct_.rend());
+  std::erase(others, size);
+  proposal = resized(proposal, others, Dims(others.size(), 2));
+  return resized(proposal, others, Dims(others.empty() ? 0 : others.size() - 1, 1));
+}
+
 std::vector<Written> ShapeDeriver::one_dimension_changed() const {
   std::vector<Written> proposals;
   for (const int64_t size : distinct_) {
@@ -145,12 +170,12 @@ std::vector<Written> ShapeDeriver::one_dimension_changed() const {
     for (const int64_t to : Dims{0, 1, 64, 257, very_long}) {
       Written proposal = substituted(first_, first_, size, to);
       if (to == very_long) {
-        Dims others = distinct_;
-        std::erase(others, size);
-        proposal = resized(proposal, others, Dims(others.size(), 2));
+        proposal = shrunk_around(proposal, size);
         proposal.dtypes = {primary_dtype(*schema_)};
       }
-      proposals.push_back(named(proposal, fmt::format("{}={}", dimension, to)));
+      if (is_affordable(proposal, size)) {
+        proposals.push_back(named(proposal, fmt::format("{}={}", dimension, to)));
+      }
     }
   }
   return proposals;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bindings/schemas/schema.h"
+#include "tests/conformance/operators/trial.h"
 
 namespace tenon::conformance {
 
@@ -30,6 +31,9 @@ class ShapeDeriver {
                                                                 bool everything) const;
 
  private:
+  [[nodiscard]] Trial primary_trial(const schemas::Case& written) const;
+  [[nodiscard]] bool is_affordable(const schemas::Case& proposal, int64_t size) const;
+  [[nodiscard]] schemas::Case shrunk_around(schemas::Case proposal, int64_t size) const;
   [[nodiscard]] bool accepts(const schemas::Case& proposal) const;
   [[nodiscard]] schemas::Case resized(schemas::Case start, const Dims& from, const Dims& to) const;
   [[nodiscard]] std::vector<schemas::Case> one_dimension_changed() const;
