@@ -21,6 +21,10 @@ python = find_program('python3')
 add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 add_project_arguments('-fvisibility=hidden', language: ['c', 'cpp'])
 add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
+add_project_link_arguments(
+  '-Wl,--version-script=' + meson.project_source_root() / 'api/exports.map',
+  language: 'cpp',
+)
 
 # Internal headers are included by their path from here, which keeps each layer's imports visible.
 root_include = include_directories('.')
