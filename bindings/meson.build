@@ -1,3 +1,8 @@
 subdir('cpp')
 subdir('models')
 subdir('schemas')
+
+fs = import('fs')
+version_definition = '-DTENON_VERSION="@0@"'.format(meson.project_version())
+subdir('python')
+subdir('cli')

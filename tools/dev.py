@@ -23,7 +23,7 @@ from devtools.build import MAIN_BUILD, prepare
 from devtools.shell import DevError, UsageError, call, lock, replace_process, say
 
 DEMONSTRATION = [
-    *("generate", "--model", "openai-community/gpt2", "--max-tokens", "60"),
+    *("generate", "--model", "openai-community/gpt2", "--max-tokens", "60", "--echo"),
     *("--temperature", "0.8", "--top-k", "40", "--seed", "1"),
     "The oldest way to join two pieces of wood is",
 ]
@@ -31,9 +31,10 @@ DEMONSTRATION = [
 
 def run(arguments: list[str]) -> None:
     arguments = arguments or DEMONSTRATION
-    generates = arguments[0] == "generate"
+    subcommand = next((word for word in arguments if word != "help"), "")
+    generates = subcommand == "generate"
     prepare(packages.BUILD, ["runtime"] if generates else [])
-    MAIN_BUILD.compile(MAIN_BUILD.product_targets(subcommand=arguments[0], python=generates))
+    MAIN_BUILD.compile(MAIN_BUILD.product_targets(subcommand=subcommand, python=generates))
     replace_process([MAIN_BUILD.folder / "bindings/cli/tenon", *arguments])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sysconfig
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,8 +104,9 @@ class Build:
         }
 
 
+SITE_PACKAGES = f"lib/python{sysconfig.get_python_version()}/site-packages"
 MAIN_BUILD = Build(
-    ROOT / "build", ["--prefix=/", "-Dpython=enabled", "-Dpython.platlibdir=lib/tenon-python"]
+    ROOT / "build", ["--prefix=/", "-Dpython=enabled", f"-Dpython.platlibdir={SITE_PACKAGES}"]
 )
 
 

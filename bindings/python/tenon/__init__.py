@@ -1,0 +1,65 @@
+"""Tensors, operators, graphs and language models on any device that has a Tenon driver."""
+
+from tenon import _logs, _native, ops
+from tenon._device import Device, DeviceInfo, Event, Stream, device, devices, skipped_drivers
+from tenon._dtypes import DType
+from tenon._errors import (
+    DeviceLostError,
+    DriverError,
+    Error,
+    ForkedError,
+    InternalError,
+    InvalidArgumentError,
+    InvalidDataError,
+    NotFoundError,
+    OutOfMemoryError,
+    OutOfRangeError,
+    UnsupportedError,
+    WaitTimeoutError,
+)
+from tenon._graph import Constant, Dim, Graph, Value
+from tenon._language_model import LanguageModel, Sampler, Sequence
+from tenon._operator import Operator, Placement
+from tenon._tensor import Tensor, empty, from_dlpack, tensor, zeros
+
+__version__ = _native.version
+
+__all__ = [
+    "Constant",
+    "DType",
+    "Device",
+    "DeviceInfo",
+    "DeviceLostError",
+    "Dim",
+    "DriverError",
+    "Error",
+    "Event",
+    "ForkedError",
+    "Graph",
+    "InternalError",
+    "InvalidArgumentError",
+    "InvalidDataError",
+    "LanguageModel",
+    "NotFoundError",
+    "Operator",
+    "OutOfMemoryError",
+    "OutOfRangeError",
+    "Placement",
+    "Sampler",
+    "Sequence",
+    "Stream",
+    "Tensor",
+    "UnsupportedError",
+    "Value",
+    "WaitTimeoutError",
+    "device",
+    "devices",
+    "empty",
+    "from_dlpack",
+    "ops",
+    "skipped_drivers",
+    "tensor",
+    "zeros",
+]
+
+_logs.start()

@@ -1,0 +1,210 @@
+"""The `tenon generate` command."""
+
+import argparse
+import logging
+import os
+import secrets
+import signal
+import sys
+import time
+from collections.abc import Collection, Iterator
+
+import tenon
+from tenon._hub import ModelFiles
+from tenon._text import TextStream, Tokenizer
+
+_PROGRAM = "tenon generate"
+# A long prompt is fed in pieces, between which Python can act on Ctrl-C.
+_PROMPT_PIECE = 512
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive integer")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=_PROGRAM,
+        description="Writes a language model's answer or continuation to stdout, and its speed to "
+        "stderr. A model with a chat template takes the prompt as a user's message.",
+    )
+    add = parser.add_argument
+    add("prompt", metavar="PROMPT", help="the text, or - to read it from stdin")
+    add("--model", required=True, metavar="NAME_OR_DIR", help="a Hugging Face name, or a folder")
+    add("--revision", help="a branch, tag or commit of the named model")
+    add("--max-tokens", type=_positive, default=256, metavar="N", help="256 by default")
+    add("--echo", action="store_true", help="write the prompt too")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--raw", action="store_true", help="continue the prompt, without the chat template")
+    form("--system", metavar="TEXT", help="a system message, for a model with a chat template")
+
+    add = parser.add_argument_group("device").add_argument
+    add("--device", metavar="D", help="such as cpu or opencl:1; by default the best")
+    add("--threads", type=_positive, metavar="N", help="for the cpu device; by default all")
+    add("--weights", default="f32", metavar="TYPE", help="f32 (the default), f16 or bf16")
+    add("--cache", default="f32", metavar="TYPE", help="the KV cache: f32 (the default) or f16")
+    add("--fallback", action="store_true", help="run on the host what the device lacks")
+
+    add = parser.add_argument_group(
+        "sampling", "With none of these, each token is the likeliest."
+    ).add_argument
+    add("--temperature", type=float, metavar="T", help="1 by default; 0 takes the likeliest")
+    add("--top-k", type=int, metavar="K", help="draw only from the K likeliest tokens")
+    add("--top-p", type=float, metavar="P", help="draw only from the likeliest that add up to P")
+    add("--seed", type=int, help="by default a new one, which is reported")
+    return parser
+
+
+def _report(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
+
+
+def _make_sampler(arguments: argparse.Namespace) -> tenon.Sampler:
+    names = ("temperature", "top_k", "top_p", "seed")
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    if not given:
+        return tenon.Sampler(temperature=0)
+    seed = given.pop("seed", secrets.randbits(32))
+    sampler = tenon.Sampler(seed=seed, **given)
+    if arguments.seed is None and arguments.temperature != 0:
+        _report(f"sampling with --seed {seed}")
+    return sampler
+
+
+def _read_prompt(argument: str) -> str:
+    raw = sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)
+    try:
+        prompt = raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise tenon.InvalidArgumentError(
+            f"the prompt is not UTF-8, at byte {error.start}"
+        ) from None
+    if not prompt:
+        raise tenon.InvalidArgumentError("the prompt is empty")
+    return prompt
+
+
+def _token_limit(wanted: int, prompt_length: int, context: int) -> int:
+    if prompt_length > context:
+        raise tenon.InvalidArgumentError(
+            f"the prompt has {prompt_length} tokens, and the model's context holds {context}"
+        )
+    # The last token is never fed, so it needs no room.
+    return min(wanted, context - prompt_length + 1)
+
+
+class _Generation:
+    """Draws tokens from a sequence, and times the model's part of that."""
+
+    def __init__(self, sequence: tenon.Sequence, sampler: tenon.Sampler) -> None:
+        self._sequence = sequence
+        self._sampler = sampler
+        self._fed = {"prompt": 0, "decoding": 0}
+        self._seconds = {"prompt": 0.0, "decoding": 0.0}
+
+    def tokens(self, prompt: list[int], limit: int, end_tokens: Collection[int]) -> Iterator[int]:
+        for count in range(limit):
+            token = self._next(prompt, "decoding" if count else "prompt")
+            if token in end_tokens:
+                return
+            yield token
+            prompt = [token]
+
+    def rates(self) -> str:
+        return "; ".join(
+            f"{phase}: {count} tokens, {count / self._seconds[phase]:.1f} tokens/s"
+            for phase, count in self._fed.items()
+            if count
+        )
+
+    def _next(self, ids: list[int], phase: str) -> int:
+        start = time.perf_counter()
+        for first in range(0, max(len(ids), 1), _PROMPT_PIECE):
+            logits = self._sequence.feed(ids[first : first + _PROMPT_PIECE])
+        token = self._sampler.sample(logits)
+        self._seconds[phase] += time.perf_counter() - start
+        self._fed[phase] += len(ids)
+        return token
+
+
+def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler) -> None:
+    prompt = _read_prompt(arguments.prompt)
+    options = {} if arguments.threads is None else {"threads": arguments.threads}
+    device = tenon.Device(arguments.device, fallback=arguments.fallback, **options)
+
+    tokenizer = Tokenizer(ModelFiles(arguments.model, arguments.revision))
+    is_chat = bool(tokenizer.chat_template) and not arguments.raw
+    if arguments.system is not None and not is_chat:
+        raise tenon.InvalidArgumentError(f"{arguments.model} has no chat template for --system")
+    ids = tokenizer.encode_chat(prompt, arguments.system) if is_chat else tokenizer.encode(prompt)
+
+    model = tenon.LanguageModel(
+        arguments.model, device, arguments.weights, revision=arguments.revision
+    )
+    limit = _token_limit(arguments.max_tokens, len(ids), model.context)
+    sequence = model.sequence(cache=arguments.cache, capacity=len(ids) + limit - 1)
+    end_tokens = set(model.end_tokens)
+    if is_chat and (end_of_turn := tokenizer.end_token()) is not None:
+        end_tokens.add(end_of_turn)
+    form = ", as a chat (--raw continues the prompt instead)" if is_chat else ""
+    _report(f"{arguments.model} on {device.name}, {arguments.weights} weights{form}")
+
+    generation = _Generation(sequence, sampler)
+    stream = TextStream(tokenizer, [] if is_chat else ids)
+    count = 0
+    if arguments.echo:
+        _write(f"{prompt}\n" if is_chat else prompt)
+    try:
+        for token in generation.tokens(ids, limit, end_tokens):
+            _write(stream.add(token))
+            count += 1
+    finally:
+        _write(stream.rest() + "\n")
+
+    if count == arguments.max_tokens:
+        _report(f"stopped at --max-tokens {count}")
+    elif count == limit:
+        _report(f"stopped: the model's context of {model.context} tokens is full")
+    _report(generation.rates())
+
+
+def main() -> int:
+    """Exits with 1 for a failure, 2 for bad usage, and as a shell reports SIGINT and SIGPIPE."""
+    parser = _parser()
+    arguments = parser.parse_args()
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter(f"{_PROGRAM}: %(message)s"))
+    logging.getLogger("tenon").addHandler(handler)
+    try:
+        sampler = _make_sampler(arguments)
+    except tenon.InvalidArgumentError as error:
+        parser.error(str(error))
+
+    try:
+        _generate(arguments, sampler)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _discard_output()
+        return 128 + signal.SIGPIPE
+    except (tenon.Error, OSError) as error:
+        _discard_output()
+        _report(f"{_PROGRAM}: {error}")
+        return 1
+    return 0
+
+
+def _discard_output() -> None:
+    """Python flushes stdout as it exits, and would report a failed write a second time."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

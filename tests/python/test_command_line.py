@@ -1,0 +1,102 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tenon
+
+
+def write_program(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+
+
+def test_version_and_help(cli):
+    assert cli("--version").stdout.startswith(f"tenon {tenon.__version__} (ABI 1.")
+    help_text = cli("--help").stdout
+    assert all(f"\n  {name} " in help_text for name in ("devices", "ops", "generate"))
+    assert cli("help").stdout == cli(status=2).stderr == help_text
+    assert "--json" in cli("help", "devices").stdout
+    assert "--top-p" in cli("help", "generate").stdout
+
+
+@pytest.mark.parametrize("arguments", [["dance"], ["devices", "--xml"], ["ops", "--device"]])
+def test_bad_usage_exits_with_2(cli, arguments):
+    result = cli(*arguments, status=2)
+    assert result.stdout == ""
+    assert arguments[-1] in result.stderr
+
+
+def test_devices_agree_with_the_library(cli):
+    report = json.loads(cli("devices", "--json").stdout)
+    assert [tenon.DeviceInfo(**entry) for entry in report["devices"]] == tenon.devices()
+    rows = cli("devices").stdout.split("\n\n")[0].splitlines()[1:]
+    assert [row.split()[0] for row in rows] == [info.name for info in tenon.devices()]
+
+
+def test_a_skipped_driver_has_its_reason(cli, tmp_path):
+    (tmp_path / "broken.toml").write_text("this is not TOML")
+    env = {"TENON_DRIVER_PATH": str(tmp_path)}
+    drivers = json.loads(cli("devices", "--json", env=env).stdout)["drivers"]
+    [reason] = [entry["skipped"] for entry in drivers if entry["manifest"].endswith("broken.toml")]
+    assert reason
+    assert reason in cli("devices", env=env).stdout
+
+
+def test_ops_covers_every_operator_and_dtype(cli):
+    operators = json.loads(cli("ops", "--device", "reference", "--json").stdout)["operators"]
+    assert sorted(operators) == dir(tenon.ops)
+    assert operators["exp"] == dict.fromkeys(["f16", "bf16", "f32", "f64"], "native")
+    assert set(operators["reshape"].values()) == {"runtime"}
+    assert not [name for name in operators if "missing" in operators[name].values()]
+
+
+def test_ops_shows_what_a_device_lacks(cli):
+    output = cli("ops", "--device", "sim", "exp", env={"TENON_SIM_PROFILE": "kunlun"}).stdout
+    rows = {row.split()[1]: row.split()[2:] for row in output.splitlines()[1:]}
+    assert "f64" in rows["missing"]
+
+
+@pytest.mark.parametrize("arguments", [["ops", "--device", "abacus"], ["ops", "abacus"]])
+def test_an_unknown_name_exits_with_1(cli, arguments):
+    assert "abacus" in cli(*arguments, status=1).stderr
+
+
+def test_output_that_cannot_be_written_is_a_failure(program):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([program, "devices"], stdout=full, stderr=subprocess.PIPE)
+    assert result.returncode == 1
+    assert b"No space left" in result.stderr
+
+
+def test_a_program_on_the_path_is_a_subcommand(cli, tmp_path):
+    write_program(tmp_path / "tenon-echo", 'printf "[%s]" "$@"; exit 7')
+    write_program(tmp_path / "tenon-generate", "exit 9")
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert cli("echo", "--help", "a b", "", status=7, env=env).stdout == "[--help][a b][]"
+    assert "\n  echo " in cli("--help", env=env).stdout
+    assert "PROMPT" in cli("generate", "--help", env=env).stdout
+
+
+def test_the_working_directory_is_not_searched(cli, tmp_path):
+    write_program(tmp_path / "tenon-echo", "exit 0")
+    result = cli("echo", status=2, env={"PATH": f".::{os.environ['PATH']}"}, cwd=tmp_path)
+    assert "not a subcommand" in result.stderr
+
+
+def test_an_installation_works_after_it_is_moved(cli, build_dir, write_model, tmp_path):
+    install = ["install", "-C", build_dir, "--no-rebuild", "--destdir", tmp_path / "staged"]
+    subprocess.run([sys.executable, "-m", "mesonbuild.mesonmain", *install], check=True)
+    moved = (tmp_path / "staged").rename(tmp_path / "a new place")
+    [program] = moved.rglob("bin/tenon")
+    (tmp_path / "link").symlink_to(program)
+
+    report = json.loads(cli("devices", "--json", program=tmp_path / "link").stdout)
+    assert "cpu" in [entry["name"] for entry in report["devices"]]
+    assert all(Path(entry["manifest"]).is_relative_to(moved) for entry in report["drivers"])
+    model = write_model(tmp_path / "model", script="moved")
+    assert cli("generate", "--model", model, "x", program=program).stdout == "moved\n"
+    assert "Usage" in cli("conformance", "--help", program=program).stdout

@@ -1,0 +1,9 @@
+import re
+
+
+def test_the_examples_of_the_manual_run(root, run_python):
+    text = (root / "docs/python.md").read_text()
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    offline = [example for example in examples if "LanguageModel" not in example]
+    outputs = [run_python(example) for example in offline]
+    assert outputs[-1].startswith("[12. 12.]")
