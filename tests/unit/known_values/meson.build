@@ -12,27 +12,41 @@ known_values = executable(
   dependencies: [test_dep, tenon_cpp_dep, reference_dep],
 )
 
-known_value_devices = ['reference', 'reference,core_only=1']
+# The kunlun profile of sim is left out, since it has no bf16.
+known_value_devices = [
+  'reference',
+  'reference,core_only=1',
+  'cpu',
+  'cpu,kernels=portable',
+  'sim',
+  'sim,profile=ascend',
+  'sim,profile=cambricon',
+]
+if have_opencl
+  known_value_devices += 'opencl'
+endif
 
 foreach device : known_value_devices
+  settings = {'TENON_TEST_DEVICE': device, 'TENON_CACHE_DIR': meson.current_build_dir() / 'cache'}
   test(
     'known values on ' + device,
     known_values,
     args: '--test-suite-exclude=large',
-    env: {'TENON_TEST_DEVICE': device},
+    env: settings,
     depends: driver_modules,
+    timeout: 300,
   )
-endforeach
-
-foreach device : ['reference']
-  test(
-    'known values of large tensors on ' + device,
-    known_values,
-    args: '--test-suite=large',
-    env: {'TENON_TEST_DEVICE': device},
-    depends: driver_modules,
-    suite: 'full',
-    is_parallel: false,
-    timeout: 600,
-  )
+  # These take gigabytes, so each driver runs them once, without options.
+  if not device.contains(',')
+    test(
+      'known values of large tensors on ' + device,
+      known_values,
+      args: '--test-suite=large',
+      env: settings,
+      depends: driver_modules,
+      suite: 'full',
+      is_parallel: false,
+      timeout: 600,
+    )
+  endif
 endforeach
