@@ -29,7 +29,7 @@ std::string show(const nlohmann::json* value) {
   if (value->is_structured()) {
     return value->is_array() ? "a list" : "an object";
   }
-  return printable(value->dump());
+  return printable(value->dump(-1, ' ', /*ensure_ascii=*/true));
 }
 
 }  // namespace
