@@ -46,7 +46,7 @@ namespace {
 template <typename Raw>
 bool is_own_kind(const Raw* handle) {
   uint64_t tag = 0;
-  std::memcpy(&tag, handle, sizeof(tag));
+  std::memcpy(&tag, static_cast<const void*>(handle), sizeof(tag));
   return tag == Raw::own_tag;
 }
 
