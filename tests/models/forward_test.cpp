@@ -45,7 +45,7 @@ TEST_CASE("Qwen2 with f16 weights gives the oracle's logits" * doctest::test_sui
 
 TEST_CASE("an f16 cache costs only its rounding" * doctest::test_suite("any device")) {
   const double error = error_of({}, TN_F32, "f16");
-  CHECK(error < 4 * 0x1p-11);
+  CHECK(error < f16_cache_tolerance);
   CHECK(error > f32_tolerance);
 }
 

@@ -66,6 +66,8 @@ double relative_error(const Logits& actual, const Logits& expected);
 
 // For f32 arithmetic through two small layers: some dozens of roundings of 6e-8 each.
 inline constexpr double f32_tolerance = 1e-5;
+// Keys and values of both layers, each rounded to 11 bits.
+inline constexpr double f16_cache_tolerance = 4 * 0x1p-11;
 
 // Checks that `call` throws `status`, with a message that holds each of `phrases`.
 void check_refused(const std::function<void()>& call, tn_status status,

@@ -28,6 +28,7 @@ model_tests = executable(
   'model_tests',
   'arguments_test.cpp',
   'config_test.cpp',
+  'devices_test.cpp',
   'files_test.cpp',
   'float_formats_test.cpp',
   'forward_test.cpp',
@@ -54,12 +55,16 @@ test(
   depends: driver_modules,
   suite: 'threads',
 )
-foreach device : ['reference']
+other_devices = {'reference': {'TENON_DEVICE': 'reference'}}
+foreach profile : ['generic', 'ascend', 'cambricon', 'kunlun']
+  other_devices += {'sim ' + profile: {'TENON_DEVICE': 'sim', 'TENON_SIM_PROFILE': profile}}
+endforeach
+foreach name, environment : other_devices
   test(
-    'models on ' + device,
+    'models on ' + name,
     model_tests,
     args: '--test-suite=any device',
-    env: {'TENON_DEVICE': device},
+    env: environment,
     depends: driver_modules,
     timeout: 120,
   )
