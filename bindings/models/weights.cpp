@@ -46,7 +46,7 @@ class WeightReader {
     const int64_t hidden = config_.hidden;
     read_tokens_and_head("wte.weight");
     const StoredTensor positions = checkpoint_.take("wpe.weight", {config_.context, hidden});
-    weights_.position_table = stored_constant({positions}, table_dtype(positions));
+    weights_.position_table = stored_constant({positions}, table_dtype(positions, false));
     count(positions, weights_.dtype);
 
     for (int64_t index = 0; index < config_.layers; ++index) {
@@ -123,7 +123,7 @@ class WeightReader {
     }
 
     weights_.head.weight = constant({head}, weights_.dtype);
-    const tn_dtype dtype = table_dtype(table);
+    const tn_dtype dtype = table_dtype(table, shared);
     weights_.token_table =
         shared && dtype == weights_.dtype ? weights_.head.weight : stored_constant({table}, dtype);
     if (!shared) {
@@ -133,7 +133,10 @@ class WeightReader {
 
   // A device that reads host memory can look rows up in the file itself, and then only those rows
   // are ever resident. Where a copy is needed anyway, the narrower dtype is the better one.
-  [[nodiscard]] tn_dtype table_dtype(const StoredTensor& table) const {
+  [[nodiscard]] tn_dtype table_dtype(const StoredTensor& table, bool is_also_head) const {
+    if (weights_.dtype == TN_F16 && !is_also_head) {
+      return TN_F16;  // only converting it shows whether its values fit
+    }
     const bool readable =
         device_.query("host_addressable").integer() != 0 && has_dtype(device_, table.dtype);
     const bool narrower = dtype_size(table.dtype) < dtype_size(weights_.dtype);

@@ -98,14 +98,17 @@ TEST_CASE("a model reports what it is") {
 }
 
 TEST_CASE("bf16 as f16 warns of the range, and a weight past it is refused by name") {
-  SeededCheckpoint checkpoint({.dtype = TN_BF16});
+  const SeededCheckpoint checkpoint({.tied = false, .dtype = TN_BF16});
   const Warnings warnings;
   const TestModel fits(checkpoint, {{"weights", "f16"}});
   CHECK(warnings.mention("from bf16 to f16, whose range"));
 
-  checkpoint.tensors["model.layers.1.mlp.up_proj.weight"].spread = 1e5;
-  check_refused([&] { const TestModel model(checkpoint, {{"weights", "f16"}}); },
-                TN_ERROR_UNSUPPORTED, {"model.layers.1.mlp.up_proj.weight", "range of f16"});
+  for (const char* name : {"model.layers.1.mlp.up_proj.weight", "model.embed_tokens.weight"}) {
+    SeededCheckpoint large = checkpoint;
+    large.tensors.at(name).spread = 1e5;
+    check_refused([&] { const TestModel model(large, {{"weights", "f16"}}); }, TN_ERROR_UNSUPPORTED,
+                  {name, "range of f16"});
+  }
 }
 
 }  // namespace
