@@ -7,6 +7,8 @@
 #define KEYS 32
 // The features of a query, key or value that are held at once.
 #define FEATURES (256 / TN_NUMBER_SIZE)
+// A score is built from sums this short, since the exponential magnifies its rounding error.
+#define SUMMED_FEATURES 16
 
 typedef struct {
   tn_i64 length;
@@ -70,9 +72,12 @@ TN_FUNCTION void multiply_keys(const tn_context* context, const AttentionArgumen
     tn_read(
         scratch->keys_or_values, context->buffers[2], arguments->key.dtype,
         tn_transposed(window_of(arguments, &arguments->key, tile, keys, features, 0), KEYS + 1));
-    tn_multiply_add(
-        tn_make_matrix(scratch->scores, KEYS), tn_make_matrix(scratch->queries, FEATURES + 1),
-        tn_make_matrix(scratch->keys_or_values, KEYS + 1), tile.rows, keys.count, features.count);
+    for (int done = 0; done < features.count; done += SUMMED_FEATURES) {
+      tn_multiply_add(tn_make_matrix(scratch->scores, KEYS),
+                      tn_make_matrix(scratch->queries + done, FEATURES + 1),
+                      tn_make_matrix(scratch->keys_or_values + done * (KEYS + 1), KEYS + 1),
+                      tile.rows, keys.count, (int)tn_min(SUMMED_FEATURES, features.count - done));
+    }
   }
 }
 

@@ -93,8 +93,9 @@ TN_FUNCTION void convolve(const tn_context* context, const SlidingArguments* arg
     scratch->pixel_offsets[item] = TN_NOWHERE;
   }
   tn_fill(scratch->sums, tile.rows * PIXELS, 0);
-  for (tn_i64 tap = 0; tap < tap_count(arguments); ++tap) {
-    add_tap(context, arguments, tile, tap_at(arguments, tap), scratch);
+  const Taps taps = taps_for(arguments, tile.first_column, (int)tile.columns);
+  for (tn_i64 tap = 0; tap < taps.count; ++tap) {
+    add_tap(context, arguments, tile, tap_at(taps, tap), scratch);
   }
   write_sums(context, arguments, tile, scratch);
 }

@@ -35,8 +35,9 @@ TN_ROUTINE tn_number truncated_remainder(tn_number a, tn_number b) {
   return fmod(a, b);
 }
 
+// These two give 1 with any NaN, but some libraries make an exception for a signalling one.
 TN_FUNCTION tn_number power(tn_number base, tn_number exponent) {
-  return pow(base, exponent);
+  return base == 1 || exponent == 0 ? 1 : pow(base, exponent);
 }
 
 // The exponent is never positive, so the far negative tail keeps its relative accuracy.

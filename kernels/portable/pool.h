@@ -80,9 +80,10 @@ TN_FUNCTION void slide(const tn_context* context, const SlidingArguments* argume
         group * arguments->weight_group_stride + output * arguments->weight_output_stride;
     totals[item] = arguments->kind == WINDOW_MAXIMUM ? TN_LOWEST : 0;
   }
-  for (tn_i64 tap = 0; tap < tap_count(arguments); ++tap) {
+  const Taps taps = taps_for(arguments, first, count);
+  for (tn_i64 tap = 0; tap < taps.count; ++tap) {
     for (tn_i64 input = 0; input < arguments->group_inputs; ++input) {
-      visit_tap(context, arguments, tap_at(arguments, tap), input, count, scratch);
+      visit_tap(context, arguments, tap_at(taps, tap), input, count, scratch);
     }
   }
 

@@ -15,11 +15,6 @@ TN_FUNCTION tn_i64 pixel_count(const SlidingArguments* arguments) {
   return dimensions[0].output_size * dimensions[1].output_size * dimensions[2].output_size;
 }
 
-TN_FUNCTION tn_i64 tap_count(const SlidingArguments* arguments) {
-  const SpatialDimension* dimensions = arguments->dimensions;
-  return dimensions[0].kernel_size * dimensions[1].kernel_size * dimensions[2].kernel_size;
-}
-
 TN_FUNCTION Point unflatten(tn_i64 index, tn_i64 height, tn_i64 width) {
   const Point point = {{index / width / height, index / width % height, index % width}};
   return point;
@@ -30,9 +25,46 @@ TN_FUNCTION Point pixel_at(const SlidingArguments* arguments, tn_i64 index) {
                    arguments->dimensions[2].output_size);
 }
 
-TN_FUNCTION Point tap_at(const SlidingArguments* arguments, tn_i64 index) {
-  return unflatten(index, arguments->dimensions[1].kernel_size,
-                   arguments->dimensions[2].kernel_size);
+// A box within the window.
+typedef struct {
+  Point first;
+  Point sizes;
+  tn_i64 count;
+} Taps;
+
+// The taps that may reach any of `count` pixels from `first`, counted on through all the images.
+// Transposed, a window larger than x would otherwise be visited in full for nothing.
+TN_FUNCTION Taps taps_for(const SlidingArguments* arguments, tn_i64 first, int count) {
+  const tn_i64 pixels = pixel_count(arguments);
+  const tn_i64 last = first + count - 1;
+  const Point first_pixel = pixel_at(arguments, first % pixels);
+  const Point last_pixel = pixel_at(arguments, last % pixels);
+  bool is_bounded = arguments->is_transposed != 0 && first / pixels == last / pixels;
+  Taps taps;
+  taps.count = 1;
+  TN_UNROLL for (int axis = 0; axis < 3; ++axis) {
+    const SpatialDimension* dimension = &arguments->dimensions[axis];
+    tn_i64 begin = 0;
+    tn_i64 end = dimension->kernel_size;
+    if (is_bounded) {
+      const tn_i64 span = (dimension->input_size - 1) * dimension->step;
+      begin = tn_max(0, first_pixel.at[axis] + dimension->pad_begin - span) / dimension->dilation;
+      end = tn_min(end, (last_pixel.at[axis] + dimension->pad_begin) / dimension->dilation + 1);
+    }
+    is_bounded = is_bounded && first_pixel.at[axis] == last_pixel.at[axis];
+    taps.first.at[axis] = begin;
+    taps.sizes.at[axis] = tn_max(0, end - begin);
+    taps.count *= taps.sizes.at[axis];
+  }
+  return taps;
+}
+
+TN_FUNCTION Point tap_at(Taps taps, tn_i64 index) {
+  Point tap = unflatten(index, taps.sizes.at[1], taps.sizes.at[2]);
+  TN_UNROLL for (int axis = 0; axis < 3; ++axis) {
+    tap.at[axis] += taps.first.at[axis];
+  }
+  return tap;
 }
 
 TN_FUNCTION tn_i64 result_offset(const SlidingArguments* arguments, Point pixel) {
