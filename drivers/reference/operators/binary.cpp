@@ -70,8 +70,9 @@ void run_remainder(const Call& call) {
   map_exact(call, [&](auto a, auto b) { return divide(a, b, floor).remainder; });
 }
 
+// The library may make an exception of a signalling NaN, which no schema does.
 double power(double base, double exponent) {
-  return std::pow(base, exponent);
+  return base == 1 || exponent == 0 ? 1 : std::pow(base, exponent);
 }
 
 uint64_t power(uint64_t base, uint64_t exponent) {
