@@ -44,3 +44,6 @@ if get_option('tests')
   subdir('examples')
 endif
 subdir('tests')
+
+# The manual, for vendors who have only the installed SDK.
+install_subdir('docs', install_dir: get_option('datadir') / 'doc' / 'tenon', strip_directory: true)

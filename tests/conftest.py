@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,3 +16,33 @@ def root():
 @pytest.fixture(scope="session")
 def build_dir():
     return Path(os.environ.get("TENON_BUILD_DIR", ROOT / "build"))
+
+
+@pytest.fixture(scope="session")
+def vendor(build_dir, tmp_path_factory):
+    """Follows docs/writing-a-driver.md, with an installed and then moved SDK and nothing else.
+
+    Gives a function that runs a command in the built project of a new driver named "acme".
+    """
+    home = tmp_path_factory.mktemp("vendor")
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+    def run(*command, cwd=home / "acme", status=0):
+        if command[0] == "meson":
+            command = [sys.executable, "-m", "mesonbuild.mesonmain", *command[1:]]
+        result = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+        assert result.returncode == status, result.stdout[-4000:] + result.stderr
+        return result
+
+    run("meson", "install", "-C", build_dir, "--no-rebuild", "--destdir", home / "staged", cwd=home)
+    sdk = (home / "staged").rename(home / "sdk")
+    [program] = sdk.rglob("bin/tenon")
+    [package] = sdk.rglob("tenon-driver.pc")
+    environment["PATH"] = f"{program.parent}:{environment['PATH']}"
+    environment["PKG_CONFIG_PATH"] = str(package.parent)
+
+    run("tenon", "new-driver", "acme", cwd=home)
+    run("meson", "setup", "--werror", "build")
+    run("meson", "compile", "-C", "build")
+    environment["TENON_DRIVER_PATH"] = str(home / "acme/build")
+    return run

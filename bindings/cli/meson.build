@@ -45,3 +45,5 @@ if interpreter.found()
     install_dir: programs_dir,
   )
 endif
+
+subdir('new_driver')
