@@ -23,7 +23,7 @@ void Device::with_stream(tn_driver_stream* stream, const std::function<void(Stre
 void Device::submit(tn_driver_stream* stream, std::string what, Injection& failure,
                     Stream::Work work) {
   if (strikes(options.fail_submission)) {
-    throw driver::Failure(TN_ERROR_DRIVER, fmt::format("sim: injected refusal of {}", what),
+    throw driver::Failure(TN_ERROR_DRIVER, fmt::format("injected refusal of {}", what),
                           injected_code);
   }
   // Both are drawn here, so that they follow the order of calls and not the streams' timing.
@@ -36,7 +36,7 @@ void Device::submit(tn_driver_stream* stream, std::string what, Injection& failu
     const std::shared_lock lock(running_);
     check_not_lost();
     if (fails) {
-      throw driver::Failure(TN_ERROR_DRIVER, fmt::format("sim: injected failure of {}", what),
+      throw driver::Failure(TN_ERROR_DRIVER, fmt::format("injected failure of {}", what),
                             injected_code);
     }
     work();
@@ -56,7 +56,7 @@ void Device::expect_unused(bool busy, const char* what) {
 
 void Device::check_not_lost() const {
   if (lost_) {
-    throw driver::Failure(TN_ERROR_DEVICE_LOST, "sim: injected loss of the device", lost_code);
+    throw driver::Failure(TN_ERROR_DEVICE_LOST, "injected loss of the device", lost_code);
   }
 }
 

@@ -60,7 +60,7 @@ uint64_t Ledger::new_handle() {
 }
 
 driver::Failure Ledger::failure(const std::string& what) {
-  return {TN_ERROR_DRIVER, "sim: breach of the driver contract: " + what};
+  return {TN_ERROR_DRIVER, "breach of the driver contract: " + what};
 }
 
 }  // namespace tenon::sim

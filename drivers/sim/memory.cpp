@@ -62,11 +62,11 @@ void check_allocation(Device& device, uint64_t size) {
     device.ledger.breach("an allocation has no bytes");
   }
   if (device.strikes(device.options.fail_allocation)) {
-    throw driver::Failure(TN_ERROR_OUT_OF_MEMORY, "sim: injected failure of an allocation",
+    throw driver::Failure(TN_ERROR_OUT_OF_MEMORY, "injected failure of an allocation",
                           injected_code);
   }
   if (size > device.options.memory_size) {
-    driver::fail(TN_ERROR_OUT_OF_MEMORY, "sim: {} bytes are more than the device's {}", size,
+    driver::fail(TN_ERROR_OUT_OF_MEMORY, "{} bytes are more than the device's {}", size,
                  device.options.memory_size);
   }
 }
@@ -141,7 +141,7 @@ tn_status allocate(tn_driver_device* handle, uint64_t size, tn_driver_buffer** o
     const uint64_t taken = device.bytes_in_use.fetch_add(size);
     try {
       if (taken + size > device.options.memory_size) {
-        driver::fail(TN_ERROR_OUT_OF_MEMORY, "sim: {} bytes do not fit: {} of {} are in use", size,
+        driver::fail(TN_ERROR_OUT_OF_MEMORY, "{} bytes do not fit: {} of {} are in use", size,
                      taken, device.options.memory_size);
       }
       *out_buffer = device.buffers.add(std::make_shared<Buffer>(size));

@@ -11,7 +11,7 @@ constexpr int64_t longest_delay_us = 60'000'000;
 int64_t read_integer(const tn_named_value& option, int64_t most = INT64_MAX) {
   const tn_value& value = option.value;
   if (value.kind != TN_VALUE_INTEGER || value.as.integer < 0 || value.as.integer > most) {
-    driver::fail(TN_ERROR_INVALID_ARGUMENT, "sim: the option {} must be an integer from 0 to {}",
+    driver::fail(TN_ERROR_INVALID_ARGUMENT, "the option {} must be an integer from 0 to {}",
                  option.name, most);
   }
   return value.as.integer;
@@ -19,7 +19,7 @@ int64_t read_integer(const tn_named_value& option, int64_t most = INT64_MAX) {
 
 std::string read_text(const tn_named_value& option) {
   if (option.value.kind != TN_VALUE_TEXT || option.value.as.text == nullptr) {
-    driver::fail(TN_ERROR_INVALID_ARGUMENT, "sim: the option {} must be text", option.name);
+    driver::fail(TN_ERROR_INVALID_ARGUMENT, "the option {} must be text", option.name);
   }
   return option.value.as.text;
 }
@@ -34,7 +34,7 @@ void Injection::configure(const tn_named_value& option) {
     probability_ = value.as.real;
   } else {
     driver::fail(TN_ERROR_INVALID_ARGUMENT,
-                 "sim: the option {} must be the number of a call, or a probability from 0 to 1",
+                 "the option {} must be the number of a call, or a probability from 0 to 1",
                  option.name);
   }
   // Keeps two kinds of failure with one probability from striking together.
@@ -76,7 +76,7 @@ Options::Options(std::span<const tn_named_value> options) {
     } else if (name == "lose_device") {
       lose_device.configure(option);
     } else {
-      driver::fail(TN_ERROR_INVALID_ARGUMENT, "sim: there is no option {}", name);
+      driver::fail(TN_ERROR_INVALID_ARGUMENT, "there is no option {}", name);
     }
   }
 }

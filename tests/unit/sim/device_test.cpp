@@ -104,7 +104,7 @@ TEST_CASE("a refused submission fails at once, and failed work only at the next 
   CHECK(driver().copy(device.get(), stream, {buffer, 0}, {buffer, 1}, 1) == TN_ERROR_DRIVER);
   CHECK(driver().copy(device.get(), stream, {buffer, 0}, {buffer, 1}, 1) == TN_OK);
   CHECK(device.finish(stream) == TN_ERROR_DRIVER);
-  CHECK(last_message() == "sim: injected failure of a copy");
+  CHECK(last_message() == "injected failure of a copy");
   CHECK(device.finish(stream) == TN_OK);
 }
 

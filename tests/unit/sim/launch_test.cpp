@@ -147,7 +147,7 @@ TEST_CASE("an injected launch failure names the node") {
   tn_driver_stream* stream = device.stream();
   REQUIRE(launch(device, stream, plan(device, relu(vector_of_4)), {x}, x) == TN_OK);
   CHECK(device.finish(stream) == TN_ERROR_DRIVER);
-  CHECK(last_message() == "sim: injected failure of the launch of probe");
+  CHECK(last_message() == "injected failure of the launch of probe");
 }
 
 TEST_CASE("each profile's library declines what its chip cannot take") {
