@@ -6,6 +6,7 @@
 #include "hal/base/growable.h"
 #include "hal/base/value.h"
 #include "hal/device/driver.h"
+#include "hal/device/event_supply.h"
 
 namespace tenon::hal {
 
@@ -73,6 +74,8 @@ class DriverDevice {
   };
   const Extensions& extensions() const { return extensions_; }
 
+  EventSupply& events() const { return events_; }
+
   bool has_streams() const { return extensions_.streams.size != 0; }
   bool is_host_addressable() const { return extensions_.host_memory.size != 0; }
 
@@ -96,6 +99,7 @@ class DriverDevice {
   std::shared_ptr<tn_driver_device> handle_;
   Limits limits_;
   Extensions extensions_{};
+  mutable EventSupply events_;
 
   mutable std::atomic<bool> is_lost_{false};
   mutable std::mutex loss_mutex_;

@@ -36,16 +36,6 @@ Error describe_fault(uint32_t code) {
   return {TN_ERROR_OUT_OF_RANGE, node + ": an index is out of range"};
 }
 
-std::shared_ptr<NativeEvent> create_event(const std::shared_ptr<DriverDevice>& device,
-                                          bool is_timing) {
-  auto event = std::make_unique<NativeEvent>(device.get(), nullptr);
-  device->call(device->extensions().streams.create_event, is_timing ? 1U : 0U, &event->handle);
-  return {event.release(), [device](const NativeEvent* finished) {
-            device->dispose(device->extensions().streams.destroy_event, finished->handle);
-            delete finished;
-          }};
-}
-
 class NativeQueue final : public Queue {
  public:
   NativeQueue(std::shared_ptr<DriverDevice> device, Pool& pinned_pool,
@@ -55,7 +45,7 @@ class NativeQueue final : public Queue {
         pinned_pool_(pinned_pool.shared_from_this()),
         is_imported_(imported_handle.has_value()),
         stream_(open_stream(imported_handle)),
-        own_event_(create_event(device_, false)),
+        own_event_(device_->events().keep(device_, false)),
         fault_word_(allocate_fault_word()),
         thread_([this] { retire_batches(); }) {}
 
@@ -84,17 +74,18 @@ class NativeQueue final : public Queue {
   }
 
   std::shared_ptr<Marker> mark(bool is_timing) override {
+    if (is_timing) {
+      const std::shared_ptr<NativeEvent> event = device_->events().keep(device_, true);
+      const std::lock_guard lock(mutex_);
+      return close_batch(event, true);
+    }
     std::unique_lock lock(mutex_);
     // An imported stream may hold its owner's work, of which this queue knows nothing.
-    if (!is_timing && !is_imported_ && open_.is_empty()) {
+    if (!is_imported_ && open_.is_empty()) {
       return last_marker_;
     }
-    try {
-      return close_batch(create_event(device_, is_timing), is_timing);
-    } catch (const Error& error) {
-      if (is_timing || error.status() != TN_ERROR_OUT_OF_MEMORY) {
-        throw;
-      }
+    if (const std::shared_ptr<NativeEvent> event = device_->events().borrow(device_)) {
+      return close_batch(event, false);
     }
     changed_.wait(lock, [&] { return !is_own_event_busy_; });
     return close_batch(nullptr, false);
@@ -284,7 +275,7 @@ class NativeQueue final : public Queue {
   void close_idle_batch() {
     std::shared_ptr<NativeEvent> event;
     try {
-      event = create_event(device_, false);
+      event = device_->events().borrow(device_);
     } catch (const Error&) {
       event = nullptr;
     }
