@@ -13,3 +13,18 @@ test(
   ),
   depends: sim_module,
 )
+
+test(
+  'sim under random calls',
+  executable('sim_random_calls_test', 'random_calls_test.cpp', dependencies: [test_dep, tenon_cpp_dep]),
+  depends: sim_module,
+  suite: 'threads',
+  timeout: 300,
+)
+
+test(
+  'models on sim',
+  executable('sim_models_test', 'models_test.cpp', dependencies: model_harness_dep),
+  depends: driver_modules,
+  timeout: 120,
+)
