@@ -103,22 +103,31 @@ cl_device_id find_device(uint32_t index) {
   return (*devices)[index];
 }
 
-// On a CPU, one thread leaves plain loops that the compiler vectorises.
-uint32_t choose_block_threads(const tn_driver_device& device,
-                              std::span<const tn_named_value> options) {
+uint32_t integer_option(const tn_named_value& option, int64_t least, int64_t most) {
+  const tn_value& value = option.value;
+  if (value.kind != TN_VALUE_INTEGER || value.as.integer < least || value.as.integer > most) {
+    fail(TN_ERROR_INVALID_ARGUMENT, "{} must be an integer from {} to {}", option.name, least,
+         most);
+  }
+  return static_cast<uint32_t>(value.as.integer);
+}
+
+void configure(tn_driver_device& device, std::span<const tn_named_value> options) {
   constexpr int64_t gpu_threads = 128;  // a whole number of every vendor's subgroups
   const auto most = static_cast<int64_t>(device.info<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE));
-  int64_t threads = device.kind == TN_DEVICE_CPU ? 1 : std::min(gpu_threads, most);
-  for (const auto& [name, value] : options) {
-    if (name != std::string_view("block_threads")) {
-      fail(TN_ERROR_INVALID_ARGUMENT, "opencl has no option {}; it has block_threads", name);
+  // On a CPU, one thread leaves plain loops that the compiler vectorises.
+  device.block_threads = device.kind == TN_DEVICE_CPU ? 1 : std::min(gpu_threads, most);
+  for (const tn_named_value& option : options) {
+    const std::string_view name = option.name;
+    if (name == "block_threads") {
+      device.block_threads = integer_option(option, 1, most);
+    } else if (name == "synchronous") {
+      device.synchronous = integer_option(option, 0, 1) != 0;
+    } else {
+      fail(TN_ERROR_INVALID_ARGUMENT,
+           "opencl has no option {}; it has block_threads and synchronous", name);
     }
-    if (value.kind != TN_VALUE_INTEGER || value.as.integer < 1 || value.as.integer > most) {
-      fail(TN_ERROR_INVALID_ARGUMENT, "block_threads must be an integer from 1 to {}", most);
-    }
-    threads = value.as.integer;
   }
-  return static_cast<uint32_t>(threads);
 }
 
 void describe(tn_driver_device& device, cl_device_id id) {
@@ -179,7 +188,7 @@ tn_status open(uint32_t index, const tn_named_value* options, uint32_t option_co
     }
     auto device = std::make_unique<tn_driver_device>();
     describe(*device, id);
-    device->block_threads = choose_block_threads(*device, {options, option_count});
+    configure(*device, {options, option_count});
     const cl_context_properties properties[] = {
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform_of(id)), 0};
     device->context = create(api().clCreateContext, properties, 1U, &id, nullptr, nullptr);

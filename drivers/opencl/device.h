@@ -36,6 +36,7 @@ struct tn_driver_device {
   tenon::opencl::Owned<cl_command_queue> own_queue;
   std::vector<int64_t> dtypes;
   bool supports_f64;
+  bool synchronous = false;      // it offers no streams, so all work is on the calling thread
   uint32_t kind;                 // TN_DEVICE_*
   uint32_t block_threads;        // the size of a work-group
   std::string identity;          // the platform, the vendor and the device

@@ -20,13 +20,15 @@ const tn_native_handles_extension native_handles{
     .import_stream = import_stream,
 };
 
-const void* find_extension(tn_driver_device* /*device*/, const char* name) {
-  return driver::choose_extension(name, {
-                                            {TN_EXTENSION_KERNELS, &kernels},
-                                            {TN_EXTENSION_NATIVE_HANDLES, &native_handles},
-                                            {TN_EXTENSION_STREAMS, &streams},
-                                            {TN_EXTENSION_TIMESTAMPS, &timestamps},
-                                        });
+const void* find_extension(tn_driver_device* device, const char* name) {
+  const bool has_streams = !device->synchronous;
+  return driver::choose_extension(
+      name, {
+                {TN_EXTENSION_KERNELS, &kernels},
+                {TN_EXTENSION_NATIVE_HANDLES, &native_handles},
+                {TN_EXTENSION_STREAMS, has_streams ? &streams : nullptr},
+                {TN_EXTENSION_TIMESTAMPS, has_streams ? &timestamps : nullptr},
+            });
 }
 
 const tn_driver table{
