@@ -48,3 +48,31 @@ test(
   suite: 'full',
   timeout: 3600,
 )
+
+foreach library : ['CUDA', 'NVRTC', 'CUBLASLT']
+  variable = f'TENON_@library@_LIBRARY'
+  test(
+    'cuda_without_lib' + library.to_lower(),
+    skipped_driver_test,
+    env: with_double + {
+      variable: meson.current_build_dir() / 'absent',
+      'TENON_TEST_DRIVER': 'cuda',
+      'TENON_TEST_REASON': variable + ' names it',
+    },
+    depends: [driver_modules, cuda_double],
+  )
+endforeach
+
+test(
+  'cuda',
+  executable(
+    'cuda_test',
+    'device_test.cpp',
+    'matmul_test.cpp',
+    link_with: cuda_double,
+    dependencies: [test_dep, tenon_cpp_dep, vendor_support_dep],
+  ),
+  env: with_double,
+  depends: driver_modules,
+  timeout: 600,
+)

@@ -8,3 +8,15 @@ kernel_compiler_test = executable(
   'kernel_compiler_test.cpp',
   dependencies: [test_dep, bare_compiler_dep, seeded_checkpoint_dep],
 )
+
+skipped_driver_test = executable(
+  'skipped_driver_test',
+  'skipped_test.cpp',
+  dependencies: [test_dep, tenon_cpp_dep],
+)
+
+language_model_test = executable(
+  'language_model_test',
+  'language_model_test.cpp',
+  dependencies: model_harness_dep,
+)

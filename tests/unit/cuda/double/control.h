@@ -28,7 +28,8 @@ struct Settings {
 TN_EXPORT Settings& settings();
 
 // Makes one call fail with `code`: the one that follows `calls_before` others. With a function's
-// name, only calls of that function count. Calls that destroy something never fail.
+// name, only calls of that function count. Calls that destroy something never fail, and a wait
+// that fails ruins its context.
 TN_EXPORT void inject(int code, int calls_before = 0, const std::string& function = "");
 // Withdraws the injection, and says whether it had struck.
 TN_EXPORT bool end_injection();
