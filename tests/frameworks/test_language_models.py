@@ -9,8 +9,12 @@ import transformers
 
 import tenon
 
-# The most that any logit may differ, as a share of the largest logit at its position.
+# The most that any logit may differ, as a share of the reference's largest logit.
 TOLERANCE = 1e-4
+# GPT-2 has positions where large terms cancel to small logits, and there transformers' own f32 is
+# further than TOLERANCE from f64. So each position on its own scale is held to f64: within
+# TOLERANCE, or this many times transformers' worst error.
+TIMES_THE_REFERENCES_ERROR = 3
 GREEDY_TOKENS = 64
 PROMPT = "A mortise and tenon joint connects two pieces of wood. Woodworkers around the world have"
 
@@ -53,50 +57,65 @@ VARIANTS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def one_torch_thread():
+    """PyTorch's threads spin while they wait, which is very slow on a busy machine."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
 def load_reference(name_or_dir):
     return transformers.AutoModelForCausalLM.from_pretrained(name_or_dir, dtype=torch.float32)
 
 
 @torch.no_grad()
 def greedy_run(reference, prompt):
-    """The reference's own tokens, past any end token, and its logits at every position."""
-    tokens = list(prompt)
-    output = reference(torch.tensor([tokens]), use_cache=True)
-    rows = [output.logits[0]]
-    for _ in range(GREEDY_TOKENS - 1):
-        tokens.append(int(rows[-1][-1].argmax()))
-        output = reference(torch.tensor([tokens[-1:]]), past_key_values=output.past_key_values)
-        rows.append(output.logits[0])
-    return tokens, torch.cat(rows).numpy()
+    """The reference's tokens, past any end token, and its logits on them in f32 and in f64."""
+    inputs = torch.tensor([prompt])
+    tokens = reference.generate(
+        inputs,
+        attention_mask=torch.ones_like(inputs),
+        max_new_tokens=GREEDY_TOKENS,
+        do_sample=False,
+        eos_token_id=None,
+    )
+    single = reference(tokens[:, :-1]).logits[0].numpy()
+    double = reference.double()(tokens[:, :-1]).logits[0].numpy()
+    reference.float()
+    return tokens[0].tolist(), single, double
 
 
-def relative_error(actual, expected):
-    assert actual.shape == expected.shape
-    return float((np.abs(actual - expected).max(-1) / np.abs(expected).max(-1)).max())
+def error_by_position(actual, exact):
+    return (np.abs(actual - exact).max(-1) / np.abs(exact).max(-1)).max()
 
 
 @pytest.fixture
 def compare(capsys):
     def check(label, model, reference, prompt):
-        tokens, expected = greedy_run(reference, prompt)
-        start = len(prompt)
-        stepwise = np.vstack([model.score(prompt), *(model.feed([t]) for t in tokens[start:])])
-        at_once = model.sequence().score(tokens)
-        errors = [relative_error(stepwise, expected), relative_error(at_once, expected)]
+        tokens, expected, exact = greedy_run(reference, prompt)
+        generated = tokens[len(prompt) :]
+        assert len(generated) == GREEDY_TOKENS
+        stepwise = np.vstack([model.score(prompt), *(model.feed([t]) for t in generated[:-1])])
+        both_ways = np.stack([stepwise, model.sequence().score(tokens[:-1])])
+        assert stepwise.shape == expected.shape
+        error = np.abs(both_ways - expected).max() / np.abs(expected).max()
+        ours, theirs = error_by_position(both_ways, exact), error_by_position(expected, exact)
 
         # Fed the reference's tokens, the same choice at every step is the same greedy text.
-        chosen, wanted = stepwise[start - 1 :].argmax(-1), expected[start - 1 :]
-        same = chosen == wanted.argmax(-1)
+        chosen, wanted = stepwise[-GREEDY_TOKENS:].argmax(-1), expected[-GREEDY_TOKENS:]
         with capsys.disabled():
             print(
-                f"\n{label}: logit error {errors[0]:.1e} token by token, {errors[1]:.1e} at once; "
-                f"{same.sum()} of {same.size} greedy tokens identical",
+                f"\n{label}: logit error {error:.1e}; by position against f64 {ours:.1e}, and "
+                f"transformers' {theirs:.1e}; {(chosen == generated).sum()} tokens identical",
                 end=" ",
             )
-        assert errors[0] <= TOLERANCE
-        assert errors[1] <= TOLERANCE
+        assert error <= TOLERANCE
+        assert ours <= max(TOLERANCE, TIMES_THE_REFERENCES_ERROR * theirs)
         # Another token is right only where the reference itself all but ties.
-        gaps = wanted.max(-1) - wanted[np.arange(GREEDY_TOKENS), chosen]
+        steps = np.arange(GREEDY_TOKENS)
+        gaps = np.abs(wanted[steps, generated] - wanted[steps, chosen])
         assert (gaps <= TOLERANCE * np.abs(wanted).max(-1)).all()
 
     return check
