@@ -127,10 +127,13 @@ std::vector<int64_t> sorted_order(const Tensor& line, bool descending) {
   const std::vector<Number> keys = line.load_all<Number>();
   std::vector<int64_t> order(keys.size());
   std::iota(order.begin(), order.end(), int64_t{0});
-  std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
+  const auto precedes = [&](int64_t a, int64_t b) {
     return descending ? beats<std::greater<>>(keys[a], keys[b])
                       : beats<std::greater<>>(keys[b], keys[a]);
-  });
+  };
+  // Of equal keys, the earlier comes first.
+  std::sort(order.begin(), order.end(),
+            [&](int64_t a, int64_t b) { return a < b ? !precedes(b, a) : precedes(a, b); });
   return order;
 }
 
