@@ -1,12 +1,23 @@
 tbb_dep = dependency('tbb', include_type: 'system')
 
+# The system's oneTBB is not instrumented, so a thread sanitizer would take the passing of its tasks
+# between threads for races.
+cpu_arena_library = static_library(
+  'cpu_arena',
+  'arena.cpp',
+  cpp_args: '-fno-sanitize=thread',
+  include_directories: root_include,
+  dependencies: tbb_dep,
+)
+
 # Apart from the module, so that the unit tests can link it.
 cpu_threads_dep = declare_dependency(
   link_with: static_library(
     'cpu_threads',
     files('processors.cpp', 'team.cpp'),
     include_directories: root_include,
-    dependencies: [tbb_dep, threads_dep],
+    link_with: cpu_arena_library,
+    dependencies: threads_dep,
   ),
   include_directories: root_include,
   dependencies: tbb_dep,

@@ -1,14 +1,14 @@
 #include "drivers/cpu/team.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <optional>
 #include <thread>
+#include <tuple>
+#include <utility>
 #include <vector>
+
+#include "drivers/cpu/arena.h"
 
 namespace tenon::cpu {
 namespace {
@@ -70,9 +70,24 @@ class Team::Board {
 
   bool try_reserve() { return !reserved_.exchange(true, std::memory_order_acquire); }
 
-  // Runs the job from unit `first` on, with whoever helps, and ends the reservation.
-  void lead(const Job& job, int64_t first) {
-    post(job, first);
+  // Offers the job from unit `first` on. It takes a reservation, and `finish` must follow.
+  void post(const Job& job, int64_t first) {
+    unfinished_.store(job.count - first, std::memory_order_relaxed);
+    auto shares_left = static_cast<int64_t>(shares_.size());
+    for (Share& share : shares_) {
+      const int64_t size = (job.count - first + shares_left - 1) / shares_left;
+      first += size;
+      --shares_left;
+      share.job = job;
+      share.end = first;
+      share.least_range.store(job.least_range, std::memory_order_relaxed);
+      share.unclaimed.store(size, std::memory_order_release);
+    }
+    ++jobs_posted_;
+  }
+
+  // Works on the posted job until it is done, and ends the reservation.
+  void finish() {
     work(0);
     for (Spinner spinner; unfinished_.load(std::memory_order_acquire) != 0;) {
       spinner.spin();
@@ -82,15 +97,23 @@ class Team::Board {
 
   void help(size_t seat) {
     uint64_t seen = 0;
-    for (Spinner spinner; spinner.spin() < patience();) {
-      const uint64_t posted = jobs_posted_.load(std::memory_order_acquire);
-      if (posted != seen) {
-        seen = posted;
+    const auto take_new_job = [&] {
+      const uint64_t posted = jobs_posted_.load();
+      const bool is_new = std::exchange(seen, posted) != posted;
+      if (is_new) {
         work(seat);
+      }
+      return is_new;
+    };
+    for (Spinner spinner; spinner.spin() < patience();) {
+      if (take_new_job()) {
         spinner = {};
       }
     }
-    helpers.fetch_sub(1, std::memory_order_relaxed);
+    // A caller posts and then counts the helpers, so either it misses this one and summons another,
+    // or this one sees its job.
+    --helpers;
+    take_new_job();
   }
 
  private:
@@ -105,21 +128,6 @@ class Team::Board {
 
   Clock::duration patience() const {
     return open_regions.load(std::memory_order_relaxed) > 0 ? region_patience : idle_patience;
-  }
-
-  void post(const Job& job, int64_t first) {
-    unfinished_.store(job.count - first, std::memory_order_relaxed);
-    auto shares_left = static_cast<int64_t>(shares_.size());
-    for (Share& share : shares_) {
-      const int64_t size = (job.count - first + shares_left - 1) / shares_left;
-      first += size;
-      --shares_left;
-      share.job = job;
-      share.end = first;
-      share.least_range.store(job.least_range, std::memory_order_relaxed);
-      share.unclaimed.store(size, std::memory_order_release);
-    }
-    jobs_posted_.store(jobs_posted_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   }
 
   void work(size_t seat) {
@@ -155,36 +163,6 @@ class Team::Board {
   std::atomic<int64_t> unfinished_{0};
 };
 
-class Team::Arena {
- public:
-  // oneTBB prints a warning for an arena larger than its limit for the process, which starts at the
-  // number of processors. Raising it cannot override a limit that the application has set.
-  explicit Arena(int64_t threads) {
-    if (threads > process_limit()) {
-      raised_limit_.emplace(tbb::global_control::max_allowed_parallelism, threads);
-    }
-    arena_.initialize(static_cast<int>(std::min(threads, process_limit())));
-  }
-
-  int64_t threads() const { return arena_.max_concurrency(); }
-
-  void summon_helpers(const std::shared_ptr<Board>& board, int64_t wanted) {
-    while (board->helpers.load(std::memory_order_relaxed) < wanted) {
-      arena_.enqueue([board] { board->help(tbb::this_task_arena::current_thread_index()); });
-      board->helpers.fetch_add(1, std::memory_order_relaxed);
-    }
-  }
-
- private:
-  static int64_t process_limit() {
-    return static_cast<int64_t>(
-        tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-  }
-
-  std::optional<tbb::global_control> raised_limit_;
-  tbb::task_arena arena_;
-};
-
 Team::Team(int64_t threads)
     : arena_(threads > 1 ? std::make_unique<Arena>(threads) : nullptr),
       threads_(arena_ ? arena_->threads() : 1),
@@ -192,12 +170,35 @@ Team::Team(int64_t threads)
 
 Team::~Team() = default;
 
+void Team::summon_helpers(int64_t wanted) noexcept {
+  using Ticket = std::shared_ptr<Board>;
+  // Repeats the ordering that oneTBB gives, where a thread sanitizer can see it.
+  static std::atomic<uint64_t> summonses{0};
+  const auto answer = [](void* argument, size_t seat) {
+    std::ignore = summonses.load(std::memory_order_acquire);
+    const std::unique_ptr<Ticket> ticket(static_cast<Ticket*>(argument));
+    (*ticket)->help(seat);
+  };
+  try {
+    for (int64_t present = board_->helpers; present < wanted; ++present) {
+      auto ticket = std::make_unique<Ticket>(board_);
+      summonses.fetch_add(1, std::memory_order_release);
+      arena_->enqueue(answer, ticket.get());
+      std::ignore = ticket.release();
+      ++board_->helpers;
+    }
+  } catch (const std::exception&) {
+    // The job is posted and must be finished, which the threads that there are can do.
+  }
+}
+
 // While another stream's job has the board, the caller works alone and keeps asking.
 void Team::share(const Job& job) {
-  arena_->summon_helpers(board_, std::min(threads_ - 1, job.count / job.least_range));
   for (int64_t first = 0; first < job.count; first += job.least_range) {
     if (board_->try_reserve()) {
-      board_->lead(job, first);
+      board_->post(job, first);
+      summon_helpers(std::min(threads_ - 1, job.count / job.least_range));
+      board_->finish();
       return;
     }
     job.run(job.body, first, std::min(job.count, first + job.least_range));

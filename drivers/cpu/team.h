@@ -10,6 +10,8 @@
 
 namespace tenon::cpu {
 
+class Arena;
+
 class Team {
  public:
   // There are fewer threads than asked for only if the application has limited oneTBB.
@@ -60,8 +62,8 @@ class Team {
     int64_t least_range;
   };
   class Board;
-  class Arena;
 
+  void summon_helpers(int64_t wanted) noexcept;
   void share(const Job& job);
 
   std::unique_ptr<Arena> arena_;

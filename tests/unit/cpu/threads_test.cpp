@@ -33,11 +33,16 @@ bool covers_each_unit_once(Team& team, int64_t count, int64_t cost) {
   return std::ranges::count(visits, 1) == count;
 }
 
-// Returns only once every thread of the team has held a unit at the same time.
+// Checks that every thread of the team comes to hold a unit at the same time.
 void gather_everyone(Team& team) {
-  std::latch everyone(team.threads());
-  team.for_ranges(team.threads(), large_cost,
-                  [&](int64_t /*first*/, int64_t /*last*/) { everyone.arrive_and_wait(); });
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  std::atomic<int64_t> arrived{0};
+  team.for_ranges(team.threads(), large_cost, [&](int64_t /*first*/, int64_t /*last*/) {
+    for (++arrived; arrived < team.threads() && std::chrono::steady_clock::now() < deadline;) {
+      std::this_thread::sleep_for(10us);
+    }
+  });
+  REQUIRE(std::chrono::steady_clock::now() < deadline);
 }
 
 TEST_CASE("every unit runs once, whatever the threads and the cost") {
@@ -64,6 +69,14 @@ TEST_CASE("all the threads join in, even more than there are processors") {
   Team team(threads);
   REQUIRE(team.threads() == threads);
   gather_everyone(team);
+}
+
+TEST_CASE("a job that comes just as the helper gives up waiting still gets help") {
+  Team team(2);
+  for (auto gap = 0us; gap < 300us; gap += 3us) {
+    gather_everyone(team);
+    std::this_thread::sleep_for(gap);
+  }
 }
 
 TEST_CASE("a limit that the application gave oneTBB is kept") {
