@@ -80,7 +80,7 @@ tn_status launch_batch(tn_driver_device* device, tn_driver_stream* stream,
 
 tn_status choose_layout(tn_driver_device* device, const tn_driver_node* node, uint32_t input,
                         uint64_t* out_layout, uint64_t* out_size) {
-  if (takes_packed(NodeView(*node), input)) {
+  if (takes_packed(NodeView(*node), input, device->kernels)) {
     *out_layout = packed_layout(device->kernels);
     *out_size = packed_size(node->inputs[input], device->kernels);
   }

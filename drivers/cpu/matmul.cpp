@@ -25,9 +25,9 @@ constexpr int64_t panels_per_group = 8;
 
 // One panel of a packed b, widened, or a group of panels of another b, at the least depth.
 struct alignas(64) BBlock {
-  std::array<float,
-             most_panel_width * std::max(most_block_depth, panels_per_group* least_block_depth)>
-      values;
+  static constexpr int64_t rows =
+      std::max(most_block_depth, (panels_per_group * least_block_depth));
+  std::array<float, rows * most_panel_width> values;
 };
 
 // The depth at which a block of a fills about half of the second-level cache.

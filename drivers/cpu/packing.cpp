@@ -37,13 +37,16 @@ uint64_t packed_size(const tn_tensor_type& type, const Kernels& kernels) {
   return divide_up(matrix.columns, width) * width * matrix.rows * element_size(type.dtype);
 }
 
-bool takes_packed(const NodeView& node, uint32_t input) {
+bool takes_packed(const NodeView& node, uint32_t input, const Kernels& kernels) {
   const bool is_product = node.name() == "linear" || node.name() == "matmul";
   if (!is_product || input != 1 || node.input(0).dtype != TN_F32) {
     return false;
   }
-  // Only one matrix, shared by the whole batch.
   const tn_tensor_type& b = node.input(1);
+  if (2 * Matrix(b).columns < kernels.matrix.panel_width) {
+    return false;  // it would be mostly padding
+  }
+  // Only one matrix, shared by the whole batch.
   for (uint32_t axis = 0; axis + 2 < b.rank; ++axis) {
     if (b.shape[axis] > 1 && b.strides[axis] != 0) {
       return false;

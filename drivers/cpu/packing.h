@@ -34,7 +34,7 @@ uint64_t packed_layout(const Kernels& kernels);
 uint64_t packed_size(const tn_tensor_type& type, const Kernels& kernels);
 
 // Whether the node would take this input packed, were it constant.
-bool takes_packed(const NodeView& node, uint32_t input);
+bool takes_packed(const NodeView& node, uint32_t input, const Kernels& kernels);
 
 void pack(const tn_tensor_type& type, const std::byte* source, std::byte* target,
           const Kernels& kernels, Team& team);

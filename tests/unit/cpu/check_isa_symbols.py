@@ -18,4 +18,6 @@ mangled_namespace = f"5tenon3cpu{len(isa)}{isa}"
 cpp_symbols = [symbol for symbol in symbols if symbol.startswith("_Z")]
 strays = [symbol for symbol in cpp_symbols if mangled_namespace not in symbol]
 if strays or not cpp_symbols:
-    sys.exit(f"the {isa} kernels define {len(cpp_symbols)} symbols; outside their namespace: {strays}")
+    sys.exit(
+        f"the {isa} kernels define {len(cpp_symbols)} symbols; outside their namespace: {strays}"
+    )

@@ -75,6 +75,13 @@ TEST_CASE("a node without a tuned kernel is declined with the reason") {
             .find("at most 512 features") != std::string::npos);
 }
 
+TEST_CASE("a narrow constant is not padded out to a panel") {
+  const Device device(runtime(), "cpu");
+  const Operand column = Operand(TN_F32, {10000, 1}).constant();
+  const Operator product = Trial{"matmul", {{TN_F32, {2, 10000}}, column}}.compile(device);
+  CHECK(device.query("memory.in_use").integer() < 2 * std::ssize(column.bytes));
+}
+
 TEST_CASE("several streams share one device's threads") {
   const Device device(runtime(), "cpu", {{"threads", 3}});
   const Trial trial{"matmul", {{TN_F32, {20, 100}}, Operand(TN_F32, {100, 300}).constant()}};

@@ -27,3 +27,17 @@ cpu_operators_test = executable(
   dependencies: [test_dep, tenon_cpp_dep, cpu_kernels_dep],
 )
 test('cpu operators', cpu_operators_test, depends: driver_modules, timeout: 300)
+
+run_for_each_isa = executable(
+  'run_for_each_isa',
+  'run_for_each_isa.cpp',
+  dependencies: cpu_kernels_dep,
+)
+test(
+  'cpu conformance for each isa',
+  run_for_each_isa,
+  args: [conformance, '--device', 'cpu'],
+  depends: driver_modules,
+  suite: 'full',
+  timeout: 1800,
+)
