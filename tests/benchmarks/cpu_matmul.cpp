@@ -84,7 +84,7 @@ void measure(const Runtime& runtime, const Device& device, const Case& size) {
 void measure_all() {
   const Runtime runtime = Runtime::create();
   const Device device(runtime, "cpu");
-  fmt::print("{}, {} threads\n", device.query("description").text(),
+  fmt::print("{}, {}, {} threads\n", device.query("description").text(), device.query("isa").text(),
              device.query("threads").integer());
   for (const Case& size : {Case{128, 768, 3072, true, 0.8}, Case{128, 768, 3072, false},
                            Case{1024, 1024, 1024, true}, Case{1024, 1024, 1024, false}}) {

@@ -1,6 +1,6 @@
 benchmark_dep = declare_dependency(
   link_with: static_library(
-    'benchmark',
+    'benchmark_support',
     files('machine_limits.cpp', 'measure.cpp'),
     cpp_args: '-ffp-contract=fast',
     include_directories: root_include,
@@ -15,4 +15,15 @@ benchmark(
   executable('cpu_matmul', 'cpu_matmul.cpp', dependencies: [benchmark_dep, seeded_checkpoint_dep]),
   depends: driver_modules,
   timeout: 300,
+)
+
+benchmark(
+  'cpu language models',
+  executable(
+    'cpu_language_models',
+    files('cpu_language_models.cpp', 'loaded_model.cpp'),
+    dependencies: [benchmark_dep, seeded_checkpoint_dep, tenon_model_dep],
+  ),
+  depends: driver_modules,
+  timeout: 900,
 )
