@@ -46,6 +46,14 @@ TEST_CASE("the streams example prints each number plus its square") {
   check_prints("two_streams", "2\n6\n12\n20\n");
 }
 
+TEST_CASE("the custom operator example runs its expansion on cpu") {
+  check_prints("custom_operator cpu", "expanded: -0.2919 0.0000 1.7081 2.8268\n");
+}
+
+TEST_CASE("the custom operator example runs its own kernel on opencl") {
+  check_prints("custom_operator opencl", "portable: -0.2919 0.0000 1.7081 2.8268\n");
+}
+
 TEST_CASE("the generation example prints the oracle's greedy tokens, up to an end token") {
   SeededCheckpoint checkpoint({.tied = false});
   Tokens tokens = {3, 1, 4};

@@ -73,6 +73,7 @@ endforeach
 test(
   'examples',
   executable('examples_test', 'examples_test.cpp', dependencies: model_harness_dep),
+  args: have_opencl ? [] : ['--test-case-exclude=*on opencl'],
   env: on_cpu + {'TENON_EXAMPLES': meson.project_build_root() / 'examples'},
   depends: driver_modules + examples,
 )
