@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -17,7 +18,13 @@ namespace tenon::conformance {
 namespace {
 
 std::string command_of(std::span<const std::string> words) {
-  std::string command = "tenon conformance";
+  std::string command;
+  for (const char* variable : {"TENON_KERNELS", "TENON_DRIVER_PATH"}) {
+    if (const char* value = std::getenv(variable)) {
+      command += fmt::format("{}={} ", variable, shell_quoted(value));
+    }
+  }
+  command += "tenon conformance";
   for (const std::string& word : words) {
     command += " " + shell_quoted(word);
   }
@@ -42,6 +49,9 @@ std::string replay_stem(const CommandLine& line) {
   }
   add("--waivers", line.waivers);
   add("--seed", std::to_string(line.settings.seed));
+  if (line.settings.timeout != RunSettings().timeout) {
+    add("--timeout", fmt::format("{:g}", line.settings.timeout));
+  }
   if (line.selection.large) {
     words.emplace_back("--large");
   }

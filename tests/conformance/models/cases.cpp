@@ -117,6 +117,15 @@ std::string first_divergence(Context& context, const Model& model) {
          "ordering, reused memory, results in place, or fusion";
 }
 
+// The mismatch stands even if it cannot be traced.
+std::string diagnose(Context& context, const Model& model) {
+  try {
+    return first_divergence(context, model);
+  } catch (const Unsupported& refusal) {
+    return std::string("It cannot be traced to an operator: ") + refusal.what();
+  }
+}
+
 void run_model(Context& context, const Model& model) {
   Session& session = context.session;
   const Program program(session.runtime(), session.device(), model, context.random, Keep::result);
@@ -128,7 +137,7 @@ void run_model(Context& context, const Model& model) {
   for (size_t step = 0; step < found.size(); ++step) {
     if (const auto mismatch = compare_after(depth, found[step][0], expected[step][0])) {
       throw Failure(fmt::format("in step {}, output{}. {}", step, mismatch->message,
-                                first_divergence(context, model)));
+                                diagnose(context, model)));
     }
   }
   const std::vector<Tensors> again = program.reproducible() ? program.run(0x5A) : found;

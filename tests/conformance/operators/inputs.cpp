@@ -1,5 +1,6 @@
 // Draws the data of a trial.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "tests/conformance/data/patterns.h"
@@ -32,6 +33,15 @@ void fill_indices(Tensor& tensor, const Trial& trial, const TrialInput& input, R
     tensor.set_integer(0, low - 1);
   } else if (trial.bad_index == BadIndex::past_32_bits) {
     tensor.set_integer(count / 2, (int64_t{1} << 32) + high);
+  }
+}
+
+// C leaves it open whether a signalling NaN acts as a quiet one, as in pow(NaN, 0).
+void quieten_nans(Tensor& tensor) {
+  for (size_t index = 0; index < tensor.count(); ++index) {
+    if (std::isnan(tensor.real(index))) {
+      tensor.set_real(index, std::numeric_limits<double>::quiet_NaN());
+    }
   }
 }
 
@@ -82,6 +92,9 @@ Tensors make_inputs(const Trial& trial, Random& random) {
     } else if (trial.all_edges) {
       fill_with_edges(tensor, period);
       period *= edge_count(input.dtype);
+      if (trial.inputs.size() > 1 && is_float(input.dtype)) {
+        quieten_nans(tensor);
+      }
     } else {
       fill(tensor, input.pattern, input.domain, random);
     }

@@ -163,6 +163,17 @@ double wrongness(const Tensor& found, const Expectation& expected, size_t index)
   return std::max(std::numeric_limits<double>::min(), error / scale);
 }
 
+// One value, or the least and the greatest that would pass.
+std::string show_admitted(tn_dtype dtype, const Expectation& expected, size_t index) {
+  if (expected.allowed.empty() || !std::isfinite(expected.values.real(index))) {
+    return expected.values.show(index);
+  }
+  Tensor ends(dtype, {2});
+  ends.set_real(0, expected.values.real(index) - expected.allowed[index]);
+  ends.set_real(1, expected.values.real(index) + expected.allowed[index]);
+  return ends.real(0) == ends.real(1) ? ends.show(0) : ends.show(0) + " to " + ends.show(1);
+}
+
 // "name" counts a tensor's elements or multiplies out a list; "name[axis]" is one dimension.
 double length_term(const Trial& trial, const Dims& result_shape, const std::string& term) {
   const size_t bracket = term.find('[');
@@ -231,11 +242,9 @@ std::optional<Mismatch> compare(const Tensor& found, const Expectation& expected
   if (wrong == 0) {
     return std::nullopt;
   }
-  const std::string margin =
-      expected.allowed.empty() ? "exactly" : fmt::format("within {:.2g}", expected.allowed[worst]);
-  return Mismatch{worst, fmt::format("{} is {}, expected {} {} ({} of {} elements are wrong)",
+  return Mismatch{worst, fmt::format("{} is {}, expected {} ({} of {} elements are wrong)",
                                      found.place(worst), found.show(worst),
-                                     expected.values.show(worst), margin, wrong, count)};
+                                     show_admitted(found.dtype(), expected, worst), wrong, count)};
 }
 
 void check_outputs(const Trial& trial, const Tensors& inputs, const Tensors& outputs,

@@ -178,9 +178,10 @@ std::string details(const Report& report, const std::string& name, const Group& 
     items += fmt::format("<li>and {} more</li>\n", group.others.size() - shown.size());
   }
   return fmt::format(
-      "<details><summary><span class=\"{0}\">{1}</span> {2}</summary><ul id=\"{1}\">\n{3}</ul>"
+      "<details{4}><summary><span class=\"{0}\">{1}</span> {2}</summary><ul id=\"{1}\">\n{3}</ul>"
       "</details>\n",
-      group.style(), escaped(name), group.tally.describe(), items);
+      group.style(), escaped(name), group.tally.describe(), items,
+      group.tally.bad() != 0 ? " open" : "");
 }
 
 std::string detail_section(const Report& report, const Groups& groups, std::string_view title,

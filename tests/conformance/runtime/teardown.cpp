@@ -79,7 +79,11 @@ void check_fork(Bench& bench) {
     const tn_status status = to_status([&] {
       // The oracle may refuse to run in the child too, so the device is asked first.
       bench.buffer();
-      work();
+      try {
+        work();
+      } catch (const Unsupported&) {
+        // The parent finds the same below.
+      }
     });
     channel.send({status == TN_OK || status == TN_ERROR_FORKED ? "" : tn_error_message()});
     channel.receive();
