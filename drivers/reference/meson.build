@@ -25,13 +25,14 @@ reference_dep = declare_dependency(
   dependencies: host_memory_dep,
 )
 
-driver_modules += shared_module(
+reference_module = shared_module(
   'tenon_reference',
   'entry.cpp',
   dependencies: reference_dep,
   install: true,
   install_dir: driver_install_dir,
 )
+driver_modules += reference_module
 
 configure_file(
   input: 'reference.toml',
