@@ -55,6 +55,10 @@ class Hub:
             "no_proxy": "127.0.0.1",
         }
 
+    def stop(self):
+        self.server.shutdown()
+        self.server.server_close()
+
 
 @pytest.fixture
 def hub(write_model, tmp_path):
@@ -63,8 +67,7 @@ def hub(write_model, tmp_path):
     thread = threading.Thread(target=hub.server.serve_forever, args=[0.01])
     thread.start()
     yield hub
-    hub.server.shutdown()
-    hub.server.server_close()
+    hub.stop()
     thread.join()
 
 
@@ -78,6 +81,8 @@ def generate(cli):
 def test_only_the_needed_files_are_downloaded_and_only_once(generate, hub):
     for env in (hub.env, hub.env, {"HF_HUB_OFFLINE": "1"}):
         assert generate(env=env).stdout == "fetched\n"
+    hub.stop()
+    assert generate(env=hub.env).stdout == "fetched\n"
     assert sorted(hub.downloads) == ["config.json", "model.safetensors", "tokenizer.json"]
 
 
