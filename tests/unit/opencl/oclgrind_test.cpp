@@ -115,6 +115,11 @@ struct Simulator {
   void run_cases(const Filter& is_wanted) {
     REQUIRE(device.query("description").text().starts_with("Oclgrind"));
     for (schemas::Schema& read : schemas::read_schemas(runtime)) {
+      // These only use `copy`, and a copy between buffers makes Oclgrind forget the rest of its
+      // target.
+      if (read.operator_class == "runtime" || read.name == "pad") {
+        continue;
+      }
       const auto schema = std::make_shared<const schemas::Schema>(std::move(read));
       for (const tn_dtype dtype : schemas::main_dtypes(*schema)) {
         for (const schemas::Case& written : schema->cases) {
