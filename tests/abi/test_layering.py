@@ -10,14 +10,16 @@ import pytest
 DRIVER_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "driver", "driver_kernels")]
 RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "custom")]
 CLIENT = [*RUNTIME_HEADERS, "api/include/tenon/model.h", "bindings/", "hal/libtenon.so"]
-# The paths that each part may use, besides its own. Each driver is a part.
+# The paths that each part may use, besides its own. The first match counts, and each driver is a part.
 ALLOWED = {
     "api/": [],
     "kernels/": DRIVER_HEADERS,
     "hal/": [*DRIVER_HEADERS, *RUNTIME_HEADERS, "kernels/portable/", "kernels/primitives/"],
     "drivers/": [*DRIVER_HEADERS, "kernels/", "drivers/common/"],
+    "bindings/cli/new_driver/template/": DRIVER_HEADERS,
     "bindings/": CLIENT,
     "examples/": CLIENT,
+    "tests/conformance/tests/": [*CLIENT, "tests/conformance/", "tests/support/"],
     "tests/conformance/": CLIENT,
 }
 INCLUDE_FOLDERS = ["", "api/include", "bindings/cpp/include"]
@@ -42,12 +44,8 @@ def code_of(path):
 
 
 def include_violations(root):
-    sources = [
-        path
-        for part in ALLOWED
-        for path in (root / part).rglob("*")
-        if path.suffix in SOURCE_SUFFIXES
-    ]
+    files = {path for part in ALLOWED for path in (root / part).rglob("*")}
+    sources = sorted(path for path in files if path.suffix in SOURCE_SUFFIXES)
     assert sources
     for path in sources:
         user = str(path.relative_to(root))
