@@ -56,7 +56,7 @@ int64_t lay_out_partials(Space& reduced, Space& kept) {
       order.push_back(&dimension);
     }
   }
-  std::ranges::stable_sort(order, {}, [](const Dimension* each) { return each->strides[x_index]; });
+  std::ranges::sort(order, {}, [](const Dimension* each) { return each->strides[x_index]; });
   int64_t count = 1;
   for (Dimension* dimension : order) {
     dimension->strides[result_index] = count;

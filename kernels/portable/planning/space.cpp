@@ -50,7 +50,7 @@ Dimension remove_axis(Space& space, int64_t axis) {
 
 Space simplified(Space space, size_t leader) {
   std::erase_if(space, [](const Dimension& dimension) { return dimension.size == 1; });
-  std::ranges::stable_sort(
+  std::ranges::sort(
       space, {}, [&](const Dimension& dimension) { return std::abs(dimension.strides[leader]); });
   Space merged;
   for (const Dimension& dimension : space) {

@@ -29,10 +29,21 @@ using tn_i64 = int64_t;
 #define TN_VECTOR
 #endif
 
-#define tn_f32_to_bits std::bit_cast<tn_u32, float>
-#define tn_f32_from_bits std::bit_cast<float, tn_u32>
-#define tn_f64_to_bits std::bit_cast<tn_u64, double>
-#define tn_f64_from_bits std::bit_cast<double, tn_u64>
+TN_FUNCTION tn_u32 tn_f32_to_bits(float value) {
+  return std::bit_cast<tn_u32>(value);
+}
+
+TN_FUNCTION float tn_f32_from_bits(tn_u32 value) {
+  return std::bit_cast<float>(value);
+}
+
+TN_FUNCTION tn_u64 tn_f64_to_bits(double value) {
+  return std::bit_cast<tn_u64>(value);
+}
+
+TN_FUNCTION double tn_f64_from_bits(tn_u64 value) {
+  return std::bit_cast<double>(value);
+}
 
 #define TN_KERNEL(function, Arguments, Scratch)                             \
   constexpr tenon::kernels::BuiltKernel built_kernel{                       \
