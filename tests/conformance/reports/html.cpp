@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "tests/conformance/embedded.h"
 #include "tests/conformance/reports/report.h"
@@ -155,8 +156,8 @@ std::string operator_matrix(const Groups& groups) {
 
 std::string details(const Report& report, const std::string& name, const Group& group) {
   std::vector<const Result*> shown = group.others;
-  std::ranges::stable_sort(shown, {}, [](const Result* result) {
-    return std::pair(!is_bad(result->outcome), result->outcome == Outcome::unsupported);
+  std::ranges::sort(shown, {}, [](const Result* result) {
+    return std::tuple(!is_bad(result->outcome), result->outcome == Outcome::unsupported, result);
   });
   // Refusals mostly share one reason.
   const size_t wrong = shown.size() - group.tally[Outcome::unsupported];

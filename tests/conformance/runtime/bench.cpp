@@ -62,13 +62,12 @@ void Bench::delay(const Stream& stream) {
 Kernel::Kernel(Bench& bench, std::string_view preferred) : bench_(bench) {
   const Runtime& runtime = bench.session().runtime();
   std::vector<schemas::Schema> candidates = schemas::read_schemas(runtime);
-  std::ranges::stable_partition(
-      candidates, [&](const schemas::Schema& schema) { return schema.name == preferred; });
+  std::ranges::rotate(candidates, std::ranges::find(candidates, preferred, &schemas::Schema::name));
   for (schemas::Schema& candidate : candidates) {
     const auto schema = std::make_shared<const schemas::Schema>(std::move(candidate));
     const schemas::Case body = ShapeDeriver(runtime, schema).body();
     std::vector<tn_dtype> dtypes = schemas::main_dtypes(*schema);
-    std::ranges::stable_partition(dtypes, [](tn_dtype dtype) { return dtype == TN_F32; });
+    std::ranges::rotate(dtypes, std::ranges::find(dtypes, TN_F32));
     for (const tn_dtype dtype : dtypes) {
       if (!body.inputs.empty() &&
           try_compile(make_trial(schema, body, schemas::plain_typing(*schema, dtype)))) {

@@ -116,13 +116,14 @@ void block_is_reused_in_stream_order(Bench& bench) {
   const Stream stream = bench.stream();
   const std::vector<Buffer> targets = {bench.buffer(), bench.buffer(), bench.buffer()};
   bench.delay(stream);
-  for (uint8_t index = 0; index < targets.size(); ++index) {
+  for (size_t index = 0; index < targets.size(); ++index) {
     const Memory block(bench.device(), odd_size, TN_MEMORY_DEVICE, stream.get());
-    stream.fill(block, 0, index, odd_size);
+    stream.fill(block, 0, static_cast<uint8_t>(index), odd_size);
     stream.copy(targets[index].memory, 0, block, 0, odd_size);
   }
-  for (uint8_t index = 0; index < targets.size(); ++index) {
-    require_contents(stream, targets[index].memory, Bytes(odd_size, index), "a recycled block");
+  for (size_t index = 0; index < targets.size(); ++index) {
+    require_contents(stream, targets[index].memory, Bytes(odd_size, static_cast<uint8_t>(index)),
+                     "a recycled block");
   }
 }
 
