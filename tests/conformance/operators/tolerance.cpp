@@ -13,9 +13,10 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 // Small enough for the response to be linear, and far above the oracle's own rounding.
 constexpr double nudge = 0x1p-30;
-// One nudge may miss an element by chance, but not this many at once.
-constexpr size_t least_responses = 256;
-constexpr size_t most_nudges = 8;
+// One ill-conditioned row may dominate, and a nudge's random signs cancel in it by a factor of 30
+// about one time in 40. Only outputs with so many rows that none dominates can do with one nudge.
+constexpr size_t usual_nudges = 5;
+constexpr size_t many_elements = 10000;
 
 // A node compiled for the oracle.
 class Oracle {
@@ -73,7 +74,7 @@ double conditioned_magnitude(const Oracle& oracle, const Tensors& inputs, size_t
                              const Tensor& values) {
   Random random(0, "nudges");
   const size_t count = values.count();
-  const size_t nudges = std::clamp<size_t>(least_responses / (count + 1), 1, most_nudges);
+  const size_t nudges = count < many_elements ? usual_nudges : 1;
   double greatest = 0;
   for (size_t round = 0; round < nudges; ++round) {
     const Tensor moved = oracle(changed(inputs, [&](double value) {

@@ -131,6 +131,15 @@ TEST_CASE("a model that goes wrong names the first operator to diverge") {
   CHECK(ending.says("replay: TENON_KERNELS=native "));
 }
 
+// In this draw, the signs of the first nudge cancel in the one row whose scores nearly tie.
+TEST_CASE("the bound of a composite finds a single ill-conditioned row") {
+  const Ending ending = Folder().run(
+      "--device cpu --seed 3 --filter "
+      "operators/attention/f32+f16/values/large_mean/scale=12.5,causal=none");
+  CAPTURE(ending.output);
+  CHECK(ending.status == 0);
+}
+
 TEST_CASE("listing needs no device") {
   const Ending ending = Folder().run("--list --level models --quick --filter llama");
   CHECK(ending.status == 0);
