@@ -18,7 +18,7 @@ namespace {
 using Pattern = MemoryBandwidth::Pattern;
 
 constexpr size_t cache_line = 64;
-constexpr size_t chunk_size = size_t{8} << 20;
+constexpr size_t chunk_size = size_t{4} << 20;
 // Enough independent sums to fill every multiplier, within the registers that there are.
 #ifdef __aarch64__
 constexpr size_t chains = 24;
@@ -52,18 +52,20 @@ struct Loops {
   }
 
   [[gnu::always_inline]] static float read(const std::byte* chunk, Pattern pattern) {
-    constexpr size_t burst = 2 * cache_line;
+    constexpr size_t burst = 8 * cache_line;
     const size_t stream_size = chunk_size / pattern.streams;
-    Vector sums[burst / bytes] = {};
+    Vector sums[8] = {};
     for (size_t offset = 0; offset < stream_size; offset += burst) {
       for (size_t place = offset; place < chunk_size; place += stream_size) {
         if (pattern.prefetch_distance > 0) {
-          __builtin_prefetch(chunk + place + pattern.prefetch_distance);
-          __builtin_prefetch(chunk + place + pattern.prefetch_distance + cache_line);
-        }
 #pragma GCC unroll 8
+          for (size_t line = 0; line < burst; line += cache_line) {
+            __builtin_prefetch(chunk + place + pattern.prefetch_distance + line);
+          }
+        }
+#pragma GCC unroll 32
         for (size_t part = 0; part < burst / bytes; ++part) {
-          sums[part] += reinterpret_cast<const Vector*>(chunk + place)[part];
+          sums[part % std::size(sums)] += reinterpret_cast<const Vector*>(chunk + place)[part];
         }
       }
     }
@@ -123,6 +125,7 @@ double seconds_for_pieces(int64_t threads, size_t pieces,
                           const std::function<float(size_t)>& run_piece) {
   std::atomic<int64_t> absent{threads};
   std::atomic<size_t> next{0};
+  std::atomic<size_t> done{0};
   std::atomic<float> results{0};  // used, so that no work can be optimised away
   const auto meet = [&] {
     for (--absent; absent > 0;) {
@@ -132,6 +135,7 @@ double seconds_for_pieces(int64_t threads, size_t pieces,
   const auto work = [&] {
     for (size_t piece = next++; piece < pieces; piece = next++) {
       results = run_piece(piece);
+      ++done;
     }
   };
   std::vector<std::jthread> others;
@@ -144,7 +148,9 @@ double seconds_for_pieces(int64_t threads, size_t pieces,
   meet();
   return seconds_of([&] {
     work();
-    others.clear();
+    while (done < pieces) {
+      std::this_thread::yield();
+    }
   });
 }
 
@@ -178,24 +184,25 @@ MemoryBandwidth::MemoryBandwidth(int64_t threads) : threads_(threads) {
   buffer_ = {static_cast<std::byte*>(data), size};
   std::memset(data, 1, size);  // untouched pages would all be the same one
 
-  std::vector<Pattern> patterns;
+  struct Candidate {
+    Pattern pattern;
+    std::vector<double> rates;
+  };
+  std::vector<Candidate> candidates;
   for (const size_t streams : {1, 2, 4, 8}) {
-    for (const size_t distance : {0, 1024, 4096, 8192, 16384}) {
-      patterns.push_back({streams, distance});
+    for (const size_t distance : {0, 2048, 8192, 16384}) {
+      candidates.push_back({{streams, distance}, {}});
     }
   }
-  // A knock-out among neighbours in time, since the machine's load drifts.
-  constexpr int games = 5;
-  best_ = patterns.front();
-  for (const Pattern challenger : patterns) {
-    int wins = 0;
-    for (int game = 0; game < games; ++game) {
-      wins += measure(challenger) > measure(best_) ? 1 : 0;
-    }
-    if (2 * wins > games) {
-      best_ = challenger;
+  constexpr int sweeps = 5;
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    for (Candidate& candidate : candidates) {
+      candidate.rates.push_back(measure(candidate.pattern));
     }
   }
+  std::ranges::sort(candidates, std::greater(),
+                    [](const Candidate& candidate) { return spread_of(candidate.rates).median; });
+  best_ = {candidates[0].pattern, candidates[1].pattern};
 }
 
 MemoryBandwidth::~MemoryBandwidth() {
@@ -203,7 +210,7 @@ MemoryBandwidth::~MemoryBandwidth() {
 }
 
 double MemoryBandwidth::measure() const {
-  return measure(best_);
+  return std::max(measure(best_[0]), measure(best_[1]));
 }
 
 double MemoryBandwidth::measure(Pattern pattern) const {

@@ -2,6 +2,7 @@
 // with the drivers and uses the widest vectors that the processor has.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,13 +16,13 @@ double fma_peak(int64_t threads);
 class MemoryBandwidth {
  public:
   // Tries several numbers of streams for each thread, with and without prefetching, and keeps the
-  // fastest.
+  // two fastest.
   explicit MemoryBandwidth(int64_t threads);
   ~MemoryBandwidth();
   MemoryBandwidth(const MemoryBandwidth&) = delete;
   MemoryBandwidth& operator=(const MemoryBandwidth&) = delete;
 
-  // One round, in GB/s.
+  // One round, in GB/s: the better of a pass with each.
   double measure() const;
 
   struct Pattern {
@@ -34,7 +35,7 @@ class MemoryBandwidth {
 
   int64_t threads_;
   std::span<std::byte> buffer_;
-  Pattern best_{};
+  std::array<Pattern, 2> best_{};
 };
 
 }  // namespace tenon::benchmark
