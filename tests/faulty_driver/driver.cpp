@@ -127,7 +127,8 @@ tn_status create_plan(tn_driver_device* device, const tn_driver_node* node,
                       tn_driver_plan_info* out_info, tn_driver_plan** out_plan) {
   return guarded([&] {
     auto kernel = std::make_shared<const reference::Plan>(*node);
-    if (planted("plan_cache_omits_strides") || planted("plan_cache_omits_attributes")) {
+    if (planted_fault().name.starts_with("plan_cache_") &&
+        planted_fault().operator_name == node->name) {
       const std::lock_guard lock(device->mutex);
       kernel = device->kernels.emplace(cache_key(*node), kernel).first->second;
     }
@@ -156,7 +157,7 @@ void run_through_shared_scratch(tn_driver_plan& plan, Invocation& call) {
 
 void execute(tn_driver_plan& plan, Invocation& call) {
   const Fault& fault = planted_fault();
-  if (fault.operator_name == call.node().name()) {
+  if (fault.run != nullptr && fault.operator_name == call.node().name()) {
     fault.run(call);
   } else if (planted("arguments_shared_between_launches")) {
     std::unique_lock lock(plan.mutex);

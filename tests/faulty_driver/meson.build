@@ -20,3 +20,11 @@ faulty_module = shared_module(
   dependencies: [faults_dep, sim_streams_dep],
 )
 list_faults = executable('list_faults', 'list_faults.cpp', dependencies: faults_dep)
+
+test(
+  'the kit flags every planted fault',
+  python,
+  args: [files('check_faults.py'), conformance, faulty_module, list_faults],
+  depends: driver_modules,
+  timeout: 900,
+)

@@ -28,3 +28,29 @@ test(
   depends: driver_modules,
   timeout: 120,
 )
+
+# Each chip is held to the kit's profiles that its dtypes allow.
+kit_profiles = {
+  'generic': 'training',
+  'ascend': 'training',
+  'cambricon': 'language,vision',
+  'kunlun': 'vision',
+}
+foreach chip : sim_profiles
+  arguments = ['--device', 'sim', '--option', 'profile=' + chip, '--profile', kit_profiles[chip]]
+  test(
+    f'conformance_sim_@chip@_quick',
+    conformance,
+    args: arguments + '--quick',
+    depends: driver_modules,
+    timeout: 600,
+  )
+  test(
+    f'conformance_sim_@chip@',
+    conformance,
+    args: arguments,
+    depends: driver_modules,
+    suite: 'full',
+    timeout: 3600,
+  )
+endforeach
