@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -131,8 +132,11 @@ std::string Profile::label() const {
 }
 
 bool Profile::covers(const std::string& case_name) const {
-  return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return matches(pattern, case_name); });
+  // A case is filed under its input's dtype. Many chips lack these, so needing a cast from f32 must
+  // not mean needing a cast to one of them.
+  constexpr std::array rare_results = {"*dtype=f64*", "*dtype=u16*", "*dtype=u32*", "*dtype=u64*"};
+  const auto fits = [&](const std::string& pattern) { return matches(pattern, case_name); };
+  return std::ranges::any_of(patterns, fits) && std::ranges::none_of(rare_results, fits);
 }
 
 std::vector<Profile> built_in_profiles() {

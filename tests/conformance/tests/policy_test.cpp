@@ -75,6 +75,8 @@ TEST_CASE("a profile fails what it needs and the device declines") {
   CHECK(outcome("operators/matmul/f32/plain") == Outcome::fail);
   CHECK(outcome("runtime/threads/share_a_sum") == Outcome::fail);
   CHECK(outcome("operators/matmul/f64/plain") == Outcome::unsupported);
+  CHECK(outcome("operators/cast/f32/values/ties/dtype=f16") == Outcome::fail);
+  CHECK(outcome("operators/cast/f32/values/ties/dtype=f64") == Outcome::unsupported);
   CHECK(outcome("operators/convolution/f32/plain") == Outcome::unsupported);
   CHECK(outcome("runtime/optional/shared_memory") == Outcome::unsupported);
   CHECK(find_profile("training@1").covers("runtime/memory/pinned"));
