@@ -27,3 +27,30 @@ benchmark(
   depends: driver_modules,
   timeout: 900,
 )
+
+if have_opencl
+  benchmark(
+    'opencl matmul',
+    executable(
+      'opencl_matmul',
+      'opencl_matmul.cpp',
+      dependencies: [
+        benchmark_dep,
+        opencl_loader_dep,
+        dependency('clblast', required: false, disabler: true),
+      ],
+    ),
+    depends: driver_modules,
+    timeout: 900,
+  )
+  benchmark(
+    'opencl compilation',
+    executable(
+      'opencl_compilation',
+      'opencl_compilation.cpp',
+      dependencies: [benchmark_dep, seeded_checkpoint_dep, tenon_model_dep],
+    ),
+    depends: driver_modules,
+    timeout: 900,
+  )
+endif
