@@ -76,6 +76,11 @@ class DriverDevice {
 
   EventSupply& events() const { return events_; }
 
+  // Stands for the driver in the memory that it page-locks; null if it locks none.
+  const void* pinner() const {
+    return reinterpret_cast<const void*>(extensions_.pinned_memory.allocate_pinned);
+  }
+
   bool has_streams() const { return extensions_.streams.size != 0; }
   bool is_host_addressable() const { return extensions_.host_memory.size != 0; }
 

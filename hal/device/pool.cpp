@@ -133,6 +133,7 @@ Allocation Pool::allocate(int64_t size) const {
     }
   } else if (extensions.pinned_memory.size != 0) {
     device_->call(extensions.pinned_memory.allocate_pinned, size, &host);
+    allocation.pinner = device_->pinner();
   } else {
     host = std::aligned_alloc(cache_line, round_up(size, cache_line));
     if (host == nullptr) {

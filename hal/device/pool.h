@@ -13,6 +13,7 @@ struct Allocation {
   tn_driver_buffer* buffer = nullptr;  // null for pinned memory
   std::byte* host = nullptr;           // null if the host cannot reach it
   int64_t size = 0;
+  const void* pinner = nullptr;  // the same for all memory that one driver page-locked
 };
 
 class Block : public Allocation {

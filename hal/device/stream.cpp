@@ -154,9 +154,21 @@ void Stream::submit_on_host(const std::function<void(const DriverDevice&)>& work
 
 void Stream::copy(const Place& target, const Place& source, int64_t size) {
   const int64_t alignment = device().limits().copy_alignment;
+  // To a vendor's library, what another driver pinned is ordinary memory.
+  const auto is_foreign = [pinner = device().driver()->pinner()](const Place& place) {
+    return is_pinned(place) && pinner != nullptr && place.block->pinner != pinner;
+  };
   if (is_pinned(target) && is_pinned(source)) {
     submit_on_host([target, source, size](const DriverDevice&) {
       std::memcpy(host_address(target), host_address(source), size);
+    });
+  } else if (is_foreign(source)) {
+    submit_on_host([target, source, size](const DriverDevice& driver) {
+      driver.call(driver.table().write, nullptr, target.binding(), host_address(source), size);
+    });
+  } else if (is_foreign(target)) {
+    submit_on_host([target, source, size](const DriverDevice& driver) {
+      driver.call(driver.table().read, nullptr, source.binding(), host_address(target), size);
     });
   } else if (is_pinned(source)) {
     submit_write(target, host_address(source), size, source.block);

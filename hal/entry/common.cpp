@@ -3,8 +3,7 @@
 #include "hal/base/thread_slot.h"
 #include "hal/entry/boundary.h"
 
-using namespace tenon::hal;
-
+namespace tenon::hal {
 namespace {
 
 void answer(const std::optional<Value>& value, std::string_view name, tn_value* out_value) {
@@ -26,47 +25,50 @@ Object* counted_object(void* handle) {
 
 }  // namespace
 
-const char* tn_status_name(tn_status status) {
+extern "C" {
+
+TN_EXPORT const char* tn_status_name(tn_status status) {
   return status_name(status);
 }
 
-const char* tn_error_message() {
+TN_EXPORT const char* tn_error_message() {
   return last_message();
 }
 
-tn_status tn_fail(tn_status status, const char* message) {
+TN_EXPORT tn_status tn_fail(tn_status status, const char* message) {
   set_last_message(message == nullptr ? status_name(status) : message);
   return status;
 }
 
-void tn_set_logger(int32_t level, tn_log_function function, void* user) {
+TN_EXPORT void tn_set_logger(int32_t level, tn_log_function function, void* user) {
   set_logger(level, function, user);
 }
 
-void tn_log(int32_t level, const char* message) {
+TN_EXPORT void tn_log(int32_t level, const char* message) {
   write_log(level, message);
 }
 
-void tn_retain(void* handle) {
+TN_EXPORT void tn_retain(void* handle) {
   if (Object* object = counted_object(handle)) {
     object->retain();
   }
 }
 
-void tn_release(void* handle) {
+TN_EXPORT void tn_release(void* handle) {
   if (Object* object = counted_object(handle)) {
     object->release();
   }
 }
 
-tn_status tn_query(void* handle, const char* name, tn_value* out_value) {
+TN_EXPORT tn_status tn_query(void* handle, const char* name, tn_value* out_value) {
   return guarded([&] {
     Object& object = require_object(handle, "the handle", std::nullopt);
     answer(object.property(require_text(name, "name")), name, out_value);
   });
 }
 
-tn_status tn_query_item(void* handle, const char* name, uint64_t index, tn_value* out_value) {
+TN_EXPORT tn_status tn_query_item(void* handle, const char* name, uint64_t index,
+                                  tn_value* out_value) {
   return guarded([&] {
     Object& object = require_object(handle, "the handle", std::nullopt);
     const std::string_view field = require_text(name, "name");
@@ -82,3 +84,6 @@ tn_status tn_query_item(void* handle, const char* name, uint64_t index, tn_value
     answer(object.item_property(field, index), field, out_value);
   });
 }
+
+}  // extern "C"
+}  // namespace tenon::hal

@@ -8,8 +8,7 @@
 #include "hal/ir/inference.h"
 #include "hal/ir/user_kernels.h"
 
-using namespace tenon::hal;
-
+namespace tenon::hal {
 namespace {
 
 // A node as a user's callback sees it, in a graph that holds only its inputs.
@@ -149,10 +148,15 @@ void register_operator(Registry& registry, tn_operator_definition definition) {
 
 }  // namespace
 
-tn_status tn_runtime_register_operator(tn_runtime* runtime,
-                                       const tn_operator_definition* definition) {
+extern "C" {
+
+TN_EXPORT tn_status tn_runtime_register_operator(tn_runtime* runtime,
+                                                 const tn_operator_definition* definition) {
   return guarded([&] {
     Runtime& checked = unwrap<Runtime>(runtime, "the runtime");
     register_operator(checked.registry(), read_request(definition, "tn_operator_definition"));
   });
 }
+
+}  // extern "C"
+}  // namespace tenon::hal

@@ -2,23 +2,26 @@
 #include "hal/device/stream.h"
 #include "hal/entry/boundary.h"
 
-using namespace tenon::hal;
+namespace tenon::hal {
 
-tn_status tn_runtime_create(const tn_named_value* options, uint32_t option_count,
-                            tn_runtime** out_runtime) {
+extern "C" {
+
+TN_EXPORT tn_status tn_runtime_create(const tn_named_value* options, uint32_t option_count,
+                                      tn_runtime** out_runtime) {
   return create(out_runtime,
                 [&] { return make_ref<Runtime>(read_options(options, option_count)); });
 }
 
-tn_status tn_device_open(tn_runtime* runtime, const char* name, const tn_named_value* options,
-                         uint32_t option_count, tn_device** out_device) {
+TN_EXPORT tn_status tn_device_open(tn_runtime* runtime, const char* name,
+                                   const tn_named_value* options, uint32_t option_count,
+                                   tn_device** out_device) {
   return create(out_device, [&] {
     return Device::open(unwrap<Runtime>(runtime, "the runtime"), optional_text(name),
                         read_options(options, option_count));
   });
 }
 
-tn_status tn_device_trim(tn_device* device) {
+TN_EXPORT tn_status tn_device_trim(tn_device* device) {
   return guarded([&] {
     const Device& checked = unwrap<Device>(device, "the device");
     checked.pool().trim();
@@ -26,23 +29,24 @@ tn_status tn_device_trim(tn_device* device) {
   });
 }
 
-tn_status tn_memory_allocate(tn_device* device, tn_stream* stream, uint32_t kind, uint64_t size,
-                             tn_memory** out_memory) {
+TN_EXPORT tn_status tn_memory_allocate(tn_device* device, tn_stream* stream, uint32_t kind,
+                                       uint64_t size, tn_memory** out_memory) {
   return create(out_memory, [&] {
     return Memory::allocate(unwrap<Device>(device, "the device"),
                             unwrap_optional<Stream>(stream, "the stream"), kind, size);
   });
 }
 
-tn_status tn_memory_import(tn_device* device, const tn_import* import, tn_memory** out_memory) {
+TN_EXPORT tn_status tn_memory_import(tn_device* device, const tn_import* import,
+                                     tn_memory** out_memory) {
   return create(out_memory, [&] {
     Device& checked = unwrap<Device>(device, "the device");
     return Memory::import(checked, read_request(import, "tn_import"));
   });
 }
 
-tn_status tn_memory_find(tn_device* device, uint64_t address, tn_memory** out_memory,
-                         uint64_t* out_offset) {
+TN_EXPORT tn_status tn_memory_find(tn_device* device, uint64_t address, tn_memory** out_memory,
+                                   uint64_t* out_offset) {
   return create(out_memory, [&] {
     Device& checked = unwrap<Device>(device, "the device");
     std::optional<AddressMap::Found> found = checked.addresses().find(address);
@@ -53,3 +57,6 @@ tn_status tn_memory_find(tn_device* device, uint64_t address, tn_memory** out_me
     return std::move(found->owner);
   });
 }
+
+}  // extern "C"
+}  // namespace tenon::hal

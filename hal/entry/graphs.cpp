@@ -3,8 +3,7 @@
 #include "hal/entry/boundary.h"
 #include "hal/ir/graph.h"
 
-using namespace tenon::hal;
-
+namespace tenon::hal {
 namespace {
 
 template <typename Body>
@@ -25,8 +24,10 @@ Dim fixed_dim(int64_t number) {
 
 }  // namespace
 
-tn_status tn_constant_create(const tn_tensor_type* type, const tn_constant_source* source,
-                             tn_constant** out_constant) {
+extern "C" {
+
+TN_EXPORT tn_status tn_constant_create(const tn_tensor_type* type, const tn_constant_source* source,
+                                       tn_constant** out_constant) {
   return create(out_constant, [&] {
     const View view = read_type(require(type, "the type"), fixed_dim);
     if (!view.is_dense()) {
@@ -37,46 +38,47 @@ tn_status tn_constant_create(const tn_tensor_type* type, const tn_constant_sourc
   });
 }
 
-tn_status tn_graph_create(tn_runtime* runtime, tn_graph** out_graph) {
+TN_EXPORT tn_status tn_graph_create(tn_runtime* runtime, tn_graph** out_graph) {
   return create(out_graph, [&] {
     Runtime& checked = unwrap<Runtime>(runtime, "the runtime");
     return make_ref<Graph>(Ref<Object>(checked), checked.registry());
   });
 }
 
-tn_status tn_graph_add_symbol(tn_graph* graph, const char* name, int64_t minimum, int64_t maximum,
-                              int64_t* out_dim) {
+TN_EXPORT tn_status tn_graph_add_symbol(tn_graph* graph, const char* name, int64_t minimum,
+                                        int64_t maximum, int64_t* out_dim) {
   return with_graph(graph, [&](Graph& checked) {
     int64_t& dim = require(out_dim, "out_dim");
     dim = checked.add_symbol(std::string(require_text(name, "name")), minimum, maximum);
   });
 }
 
-tn_status tn_graph_combine_dims(tn_graph* graph, const char* operation, int64_t left, int64_t right,
-                                int64_t* out_dim) {
+TN_EXPORT tn_status tn_graph_combine_dims(tn_graph* graph, const char* operation, int64_t left,
+                                          int64_t right, int64_t* out_dim) {
   return with_graph(graph, [&](Graph& checked) {
     require(out_dim, "out_dim") =
         checked.combine_dims(require_text(operation, "operation"), left, right);
   });
 }
 
-tn_status tn_graph_add_input(tn_graph* graph, const char* name, const tn_tensor_type* type,
-                             tn_tensor_id* out_tensor) {
+TN_EXPORT tn_status tn_graph_add_input(tn_graph* graph, const char* name,
+                                       const tn_tensor_type* type, tn_tensor_id* out_tensor) {
   return with_graph(graph, [&](Graph& checked) {
     tn_tensor_id& tensor = require(out_tensor, "out_tensor");
     tensor = checked.add_input(optional_text(name), require(type, "the type"));
   });
 }
 
-tn_status tn_graph_add_constant(tn_graph* graph, tn_constant* constant, tn_tensor_id* out_tensor) {
+TN_EXPORT tn_status tn_graph_add_constant(tn_graph* graph, tn_constant* constant,
+                                          tn_tensor_id* out_tensor) {
   return with_graph(graph, [&](Graph& checked) {
     tn_tensor_id& tensor = require(out_tensor, "out_tensor");
     tensor = checked.ir().add_constant(unwrap<Constant>(constant, "the constant"));
   });
 }
 
-tn_status tn_graph_add_node(tn_graph* graph, const tn_node* node, tn_tensor_id* out_tensors,
-                            uint32_t output_count) {
+TN_EXPORT tn_status tn_graph_add_node(tn_graph* graph, const tn_node* node,
+                                      tn_tensor_id* out_tensors, uint32_t output_count) {
   return with_graph(graph, [&](Graph& checked) {
     const tn_node request = read_request(node, "tn_node");
     require_text(request.operator_name, "operator_name");
@@ -87,23 +89,25 @@ tn_status tn_graph_add_node(tn_graph* graph, const tn_node* node, tn_tensor_id* 
   });
 }
 
-tn_status tn_graph_get_type(tn_graph* graph, tn_tensor_id tensor, tn_tensor_type* out_type) {
+TN_EXPORT tn_status tn_graph_get_type(tn_graph* graph, tn_tensor_id tensor,
+                                      tn_tensor_type* out_type) {
   return with_graph(
       graph, [&](Graph& checked) { require(out_type, "out_type") = checked.type_of(tensor); });
 }
 
-tn_status tn_graph_add_output(tn_graph* graph, const char* name, tn_tensor_id tensor,
-                              const int64_t* strides) {
+TN_EXPORT tn_status tn_graph_add_output(tn_graph* graph, const char* name, tn_tensor_id tensor,
+                                        const int64_t* strides) {
   return with_graph(
       graph, [&](Graph& checked) { checked.add_output(optional_text(name), tensor, strides); });
 }
 
-tn_status tn_graph_update_state(tn_graph* graph, tn_tensor_id input, tn_tensor_id value) {
+TN_EXPORT tn_status tn_graph_update_state(tn_graph* graph, tn_tensor_id input, tn_tensor_id value) {
   return with_graph(graph, [&](Graph& checked) { checked.ir().update_state(input, value); });
 }
 
-tn_status tn_graph_compile(tn_graph* graph, tn_device* device, const tn_named_value* options,
-                           uint32_t option_count, tn_operator** out_operator) {
+TN_EXPORT tn_status tn_graph_compile(tn_graph* graph, tn_device* device,
+                                     const tn_named_value* options, uint32_t option_count,
+                                     tn_operator** out_operator) {
   return create(out_operator, [&] {
     Graph& checked = unwrap<Graph>(graph, "the graph");
     Device& target = unwrap<Device>(device, "the device");
@@ -116,3 +120,6 @@ tn_status tn_graph_compile(tn_graph* graph, tn_device* device, const tn_named_va
     return make_ref<Operator>(target, std::move(ir), read_options(options, option_count));
   });
 }
+
+}  // extern "C"
+}  // namespace tenon::hal

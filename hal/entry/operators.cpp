@@ -3,8 +3,7 @@
 #include "hal/entry/boundary.h"
 #include "hal/ir/graph.h"
 
-using namespace tenon::hal;
-
+namespace tenon::hal {
 namespace {
 
 std::vector<TensorId> add_inputs(Graph& graph, const Schema& schema,
@@ -105,9 +104,12 @@ tn_status get_binding_type(tn_operator* op, const int64_t* symbols, uint32_t sym
 
 }  // namespace
 
-tn_status tn_operator_create(tn_device* device, const tn_operator_description* description,
-                             const tn_named_value* options, uint32_t option_count,
-                             tn_operator** out_operator) {
+extern "C" {
+
+TN_EXPORT tn_status tn_operator_create(tn_device* device,
+                                       const tn_operator_description* description,
+                                       const tn_named_value* options, uint32_t option_count,
+                                       tn_operator** out_operator) {
   return create(out_operator, [&] {
     Device& checked = unwrap<Device>(device, "the device");
     Options given = read_options(options, option_count);
@@ -117,19 +119,20 @@ tn_status tn_operator_create(tn_device* device, const tn_operator_description* d
   });
 }
 
-tn_status tn_operator_get_input_type(tn_operator* op, const int64_t* symbols, uint32_t symbol_count,
-                                     uint32_t index, tn_tensor_type* out_type) {
+TN_EXPORT tn_status tn_operator_get_input_type(tn_operator* op, const int64_t* symbols,
+                                               uint32_t symbol_count, uint32_t index,
+                                               tn_tensor_type* out_type) {
   return get_binding_type(op, symbols, symbol_count, false, index, out_type);
 }
 
-tn_status tn_operator_get_output_type(tn_operator* op, const int64_t* symbols,
-                                      uint32_t symbol_count, uint32_t index,
-                                      tn_tensor_type* out_type) {
+TN_EXPORT tn_status tn_operator_get_output_type(tn_operator* op, const int64_t* symbols,
+                                                uint32_t symbol_count, uint32_t index,
+                                                tn_tensor_type* out_type) {
   return get_binding_type(op, symbols, symbol_count, true, index, out_type);
 }
 
-tn_status tn_operator_get_workspace_size(tn_operator* op, const int64_t* symbols,
-                                         uint32_t symbol_count, uint64_t* out_size) {
+TN_EXPORT tn_status tn_operator_get_workspace_size(tn_operator* op, const int64_t* symbols,
+                                                   uint32_t symbol_count, uint64_t* out_size) {
   return guarded([&] {
     require(out_size, "out_size") =
         unwrap<Operator>(op, "the operator")
@@ -137,7 +140,8 @@ tn_status tn_operator_get_workspace_size(tn_operator* op, const int64_t* symbols
   });
 }
 
-tn_status tn_operator_launch(tn_operator* op, tn_stream* stream, const tn_launch* launch) {
+TN_EXPORT tn_status tn_operator_launch(tn_operator* op, tn_stream* stream,
+                                       const tn_launch* launch) {
   return guarded([&] {
     Operator& checked = unwrap<Operator>(op, "the operator");
     Stream& target = unwrap<Stream>(stream, "the stream");
@@ -152,3 +156,6 @@ tn_status tn_operator_launch(tn_operator* op, tn_stream* stream, const tn_launch
                    });
   });
 }
+
+}  // extern "C"
+}  // namespace tenon::hal

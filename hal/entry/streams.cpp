@@ -2,8 +2,7 @@
 #include "hal/device/event.h"
 #include "hal/entry/boundary.h"
 
-using namespace tenon::hal;
-
+namespace tenon::hal {
 namespace {
 
 // One end of a transfer.
@@ -32,16 +31,18 @@ bool overlap(const End& first, const End& second, uint64_t size) {
 
 }  // namespace
 
-tn_status tn_stream_create(tn_device* device, const tn_named_value* options, uint32_t option_count,
-                           tn_stream** out_stream) {
+extern "C" {
+
+TN_EXPORT tn_status tn_stream_create(tn_device* device, const tn_named_value* options,
+                                     uint32_t option_count, tn_stream** out_stream) {
   return create(out_stream, [&] {
     return make_ref<Stream>(unwrap<Device>(device, "the device"),
                             read_options(options, option_count));
   });
 }
 
-tn_status tn_stream_write(tn_stream* stream, tn_memory* target, uint64_t offset, const void* source,
-                          uint64_t size) {
+TN_EXPORT tn_status tn_stream_write(tn_stream* stream, tn_memory* target, uint64_t offset,
+                                    const void* source, uint64_t size) {
   return guarded([&] {
     Stream& checked = unwrap<Stream>(stream, "the stream");
     const End end(checked, target, "the target", offset, size);
@@ -53,8 +54,8 @@ tn_status tn_stream_write(tn_stream* stream, tn_memory* target, uint64_t offset,
   });
 }
 
-tn_status tn_stream_read(tn_stream* stream, tn_memory* source, uint64_t offset, void* target,
-                         uint64_t size) {
+TN_EXPORT tn_status tn_stream_read(tn_stream* stream, tn_memory* source, uint64_t offset,
+                                   void* target, uint64_t size) {
   return guarded([&] {
     Stream& checked = unwrap<Stream>(stream, "the stream");
     const End end(checked, source, "the source", offset, size);
@@ -67,8 +68,8 @@ tn_status tn_stream_read(tn_stream* stream, tn_memory* source, uint64_t offset, 
   });
 }
 
-tn_status tn_stream_copy(tn_stream* stream, tn_memory* target, uint64_t target_offset,
-                         tn_memory* source, uint64_t source_offset, uint64_t size) {
+TN_EXPORT tn_status tn_stream_copy(tn_stream* stream, tn_memory* target, uint64_t target_offset,
+                                   tn_memory* source, uint64_t source_offset, uint64_t size) {
   return guarded([&] {
     Stream& checked = unwrap<Stream>(stream, "the stream");
     const End to(checked, target, "the target", target_offset, size);
@@ -83,8 +84,8 @@ tn_status tn_stream_copy(tn_stream* stream, tn_memory* target, uint64_t target_o
   });
 }
 
-tn_status tn_stream_fill(tn_stream* stream, tn_memory* target, uint64_t offset, uint8_t byte,
-                         uint64_t size) {
+TN_EXPORT tn_status tn_stream_fill(tn_stream* stream, tn_memory* target, uint64_t offset,
+                                   uint8_t byte, uint64_t size) {
   return guarded([&] {
     Stream& checked = unwrap<Stream>(stream, "the stream");
     const End end(checked, target, "the target", offset, size);
@@ -94,11 +95,11 @@ tn_status tn_stream_fill(tn_stream* stream, tn_memory* target, uint64_t offset, 
   });
 }
 
-tn_status tn_stream_synchronize(tn_stream* stream, uint64_t timeout_ns) {
+TN_EXPORT tn_status tn_stream_synchronize(tn_stream* stream, uint64_t timeout_ns) {
   return guarded([&] { unwrap<Stream>(stream, "the stream").synchronize(timeout_ns); });
 }
 
-tn_status tn_stream_clear_error(tn_stream* stream) {
+TN_EXPORT tn_status tn_stream_clear_error(tn_stream* stream) {
   return guarded([&] {
     Stream& checked = unwrap<Stream>(stream, "the stream");
     checked.clear_failure();
@@ -106,20 +107,20 @@ tn_status tn_stream_clear_error(tn_stream* stream) {
   });
 }
 
-tn_status tn_event_create(tn_device* device, const tn_named_value* options, uint32_t option_count,
-                          tn_event** out_event) {
+TN_EXPORT tn_status tn_event_create(tn_device* device, const tn_named_value* options,
+                                    uint32_t option_count, tn_event** out_event) {
   return create(out_event, [&] {
     return make_ref<Event>(unwrap<Device>(device, "the device"),
                            read_options(options, option_count));
   });
 }
 
-tn_status tn_event_record(tn_event* event, tn_stream* stream) {
+TN_EXPORT tn_status tn_event_record(tn_event* event, tn_stream* stream) {
   return guarded(
       [&] { unwrap<Event>(event, "the event").record(unwrap<Stream>(stream, "the stream")); });
 }
 
-tn_status tn_stream_wait_event(tn_stream* stream, tn_event* event) {
+TN_EXPORT tn_status tn_stream_wait_event(tn_stream* stream, tn_event* event) {
   return guarded([&] {
     Stream& checked = unwrap<Stream>(stream, "the stream");
     if (std::shared_ptr<Marker> marker = unwrap<Event>(event, "the event").marker()) {
@@ -128,7 +129,7 @@ tn_status tn_stream_wait_event(tn_stream* stream, tn_event* event) {
   });
 }
 
-tn_status tn_event_synchronize(tn_event* event, uint64_t timeout_ns) {
+TN_EXPORT tn_status tn_event_synchronize(tn_event* event, uint64_t timeout_ns) {
   return guarded([&] {
     if (const std::shared_ptr<Marker> marker = unwrap<Event>(event, "the event").marker()) {
       marker->synchronize(timeout_ns);
@@ -136,9 +137,12 @@ tn_status tn_event_synchronize(tn_event* event, uint64_t timeout_ns) {
   });
 }
 
-tn_status tn_event_elapsed(tn_event* start, tn_event* end, int64_t* out_ns) {
+TN_EXPORT tn_status tn_event_elapsed(tn_event* start, tn_event* end, int64_t* out_ns) {
   return guarded([&] {
     require(out_ns, "out_ns") = Event::elapsed_ns(unwrap<Event>(start, "the start event"),
                                                   unwrap<Event>(end, "the end event"));
   });
 }
+
+}  // extern "C"
+}  // namespace tenon::hal

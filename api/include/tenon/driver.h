@@ -8,6 +8,9 @@
  * submit to one stream never overlap. Arguments are borrowed for the call unless a declaration says
  * otherwise. A function that fails returns the result of tn_driver_host.fail. It must not abort or
  * print; a C++ exception that escapes is caught and reported as TN_ERROR_DRIVER.
+ *
+ * TN_ERROR_DEVICE_LOST promises that no work will touch memory again. The runtime then destroys
+ * what it holds without waiting.
  */
 #ifndef TENON_DRIVER_H
 #define TENON_DRIVER_H
@@ -176,6 +179,7 @@ typedef struct tn_streams_extension {
   void (*destroy_stream)(tn_driver_device* device, tn_driver_stream* stream); /* it is idle */
   /* If events are limited, TN_ERROR_OUT_OF_MEMORY makes the runtime wait for one to come free. */
   tn_status (*create_event)(tn_driver_device* device, uint32_t timing, tn_driver_event** out_event);
+  /* It is complete, or was never recorded, and no stream still waits for it. */
   void (*destroy_event)(tn_driver_device* device, tn_driver_event* event);
   /* An event is recorded again only when it is complete and no stream still waits for it. The work
    * before it must start without further calls. */
@@ -218,8 +222,8 @@ typedef struct tn_host_memory_extension {
                            tn_driver_buffer** out_buffer);
 } tn_host_memory_extension;
 
-/* Page-locked host memory. With this, the runtime passes no other of this device's to `write` and
- * `read` on a stream, though it may pass another device's. */
+/* Page-locked host memory. With this, `write` and `read` on a stream are given no other, though it
+ * may come from another device of the same driver. */
 #define TN_EXTENSION_PINNED_MEMORY "tenon.pinned_memory.1"
 typedef struct tn_pinned_memory_extension {
   uint64_t size;
