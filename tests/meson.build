@@ -5,6 +5,7 @@ if not get_option('tests')
 endif
 
 subdir('support')
+subdir('unit/hal')
 subdir('models')
 subdir('unit/cpp_binding')
 subdir('unit/driver_common')

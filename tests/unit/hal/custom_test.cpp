@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "tests/unit/hal/rig.h"
+
+namespace tenon::test {
+namespace {
+
+constexpr const char* twice_schema = R"(
+  format = 1
+  [[operator]]
+  name = "acme.twice"
+  class = "composite"
+  summary = "x, and then x again."
+  inputs = [{ name = "x", type = "f32" }]
+  outputs = [{ name = "result", type = "f32" }])";
+
+tn_status infer_twice(void* /*user*/, tn_graph* handle, const tn_node* node,
+                      tn_tensor_type* out_types) {
+  return to_status([&] {
+    Graph graph = Graph::share(handle);
+    const tn_tensor_type x = graph.type(node->inputs[0]);
+    if (x.rank != 1) {
+      throw Error(TN_ERROR_INVALID_ARGUMENT, "x needs rank 1");
+    }
+    out_types[0] = f32({graph.combine("multiply", x.shape[0], 2)});
+  });
+}
+
+tn_status expand_twice(void* /*user*/, tn_graph* graph, const tn_node* node,
+                       tn_tensor_id* out_tensors) {
+  return to_status([&] {
+    out_tensors[0] = Graph::share(graph).node("concat", {node->inputs[0], node->inputs[0]});
+  });
+}
+
+tn_status run_twice(void* /*user*/, const tn_custom_node* node, const void* const* inputs,
+                    void* const* outputs) {
+  const tn_tensor_type& x = node->inputs[0];
+  for (int64_t index = 0; index < 2 * x.shape[0]; ++index) {
+    static_cast<float*>(outputs[0])[index * node->outputs[0].strides[0]] =
+        static_cast<const float*>(inputs[0])[index % x.shape[0] * x.strides[0]];
+  }
+  return TN_OK;
+}
+
+tn_operator_definition twice() {
+  return {.size = sizeof(tn_operator_definition), .schema = twice_schema, .infer = infer_twice};
+}
+
+void add_to(const Rig& rig, const tn_operator_definition& definition) {
+  check(tn_runtime_register_operator(rig.runtime.get(), &definition));
+}
+
+}  // namespace
+
+TEST_CASE("a registered operator is listed, takes symbolic shapes and runs through its expansion") {
+  const Rig rig("mock");
+  const uint64_t built_in = rig.runtime.count("schema");
+  tn_operator_definition definition = twice();
+  definition.expand = expand_twice;
+  add_to(rig, definition);
+  CHECK(rig.runtime.count("schema") == built_in + 1);
+
+  Graph graph(rig.runtime);
+  graph.output("", graph.node("acme.twice", {graph.input("", f32({graph.symbol("n", 1, 9)}))}));
+  const Operator op = graph.compile(rig.device);
+  CHECK(op.query("node.placement", 0).text() == "expanded");
+  CHECK(rig.run(op, {rig.upload({1, 2})}, {2}) == Floats{1, 2, 1, 2});
+  expect_invalid("acme.twice: x needs rank 1",
+                 [&] { Operator(rig.device, {"acme.twice", {f32({})}}); });
+  expect_error(TN_ERROR_NOT_FOUND, "no operator named",
+               [] { Operator(Rig().device, {"acme.twice"}); });
+}
+
+TEST_CASE("a host function runs directly on host memory, and by fallback elsewhere") {
+  for (const std::string name : {"reference", "mock"}) {
+    int releases = 0;
+    {
+      const Rig rig(name);
+      tn_operator_definition definition = twice();
+      definition.run_on_host = run_twice;
+      definition.release = [](void* user) { ++*static_cast<int*>(user); };
+      definition.user = &releases;
+      add_to(rig, definition);
+      expect_invalid("already registered", [&] { add_to(rig, definition); });
+
+      const OperatorDescription node{"acme.twice", {strided(TN_F32, {2}, {2})}};
+      NamedValues options;
+      if (name == "mock") {
+        expect_error(TN_ERROR_UNSUPPORTED, "fallback", [&] { Operator(rig.device, node); });
+        options = {{"fallback", 1}, {"fallback_device", "reference"}};
+      }
+      CHECK(rig.run(Operator(rig.device, node, options), {rig.upload({1, 0, 2})}) ==
+            Floats{1, 2, 1, 2});
+      CHECK(releases == 0);
+    }
+    CHECK(releases == 1);
+  }
+}
+
+TEST_CASE("an expansion that is wrong or endless is an error") {
+  using Expand = decltype(&expand_twice);
+  const Expand unchanged = [](void*, tn_graph*, const tn_node* node, tn_tensor_id* out_tensors) {
+    out_tensors[0] = node->inputs[0];
+    return TN_OK;
+  };
+  const Expand endless = [](void*, tn_graph* graph, const tn_node* node,
+                            tn_tensor_id* out_tensors) {
+    return tn_graph_add_node(graph, node, out_tensors, 1);
+  };
+  for (const auto& [expand, phrase] :
+       {std::pair(unchanged, "gave f32 [2] for an output that is f32 [4]"),
+        std::pair(endless, "never ends")}) {
+    const Rig rig;
+    tn_operator_definition definition = twice();
+    definition.expand = expand;
+    add_to(rig, definition);
+    expect_invalid(phrase, [&] { Operator(rig.device, {"acme.twice", {f32({2})}}); });
+  }
+}
+
+TEST_CASE("a malformed schema is refused with its cause") {
+  const Rig rig;
+  const auto with = [&](const std::string& from, const std::string& to) {
+    return [&rig, from, to] {
+      std::string text = twice_schema;
+      text.replace(text.find(from), from.size(), to);
+      tn_operator_definition definition = twice();
+      definition.schema = text.c_str();
+      add_to(rig, definition);
+    };
+  };
+  expect_error(TN_ERROR_INVALID_DATA, "line 5", with("class =", "class"));
+  expect_error(TN_ERROR_INVALID_DATA, "the key sumary is unknown", with("summary", "sumary"));
+  expect_error(TN_ERROR_INVALID_DATA, "the type of x, T, is no variable", with("\"f32\"", "\"T\""));
+  expect_error(TN_ERROR_INVALID_DATA, "template loop is missing",
+               with("summary", "like = \"loop\"\nsummary"));
+  expect_error(TN_ERROR_UNSUPPORTED, "its format is 2", with("format = 1", "format = 2"));
+  expect_invalid("prefix.name", with("acme.twice", "twice"));
+}
+
+}  // namespace tenon::test

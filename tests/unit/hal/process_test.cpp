@@ -1,0 +1,118 @@
+// Forks, exits and traces. Each case runs in a child of a process that has not opened `cpu`.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "tests/unit/hal/rig.h"
+
+namespace tenon::test {
+namespace {
+
+// Whether `body` returns true in a forked child that then exits normally, and does not hang.
+bool holds_in_child(const std::function<bool()>& body) {
+  fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    constexpr unsigned patience_seconds = 20;
+    alarm(patience_seconds);
+    bool holds = false;
+    const tn_status status = to_status([&] { holds = body(); });
+    std::exit(status == TN_OK && holds ? 0 : 1);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+bool adds(const Rig& rig) {
+  // Large enough for cpu to start its threads.
+  constexpr int64_t count = 1 << 20;
+  const Operator add(rig.device, {"add", {f32({count}), f32({})}});
+  return rig.run(add, {rig.upload(Floats(count, 1)), rig.upload({2})}) == Floats(count, 3);
+}
+
+}  // namespace
+
+TEST_CASE("a child works when its parent has only listed devices") {
+  CHECK(holds_in_child([] {
+    return Runtime::create().count("device") > 0 && holds_in_child([] { return adds(Rig("cpu")); });
+  }));
+}
+
+TEST_CASE("a child of a parent that ran work gets a prompt error, and the parent is unharmed") {
+  CHECK(holds_in_child([] {
+    std::optional<Rig> rig(std::in_place, "cpu", NamedValues(), NamedValues{{"asynchronous", 1}});
+    return adds(*rig) && holds_in_child([&] {
+             const bool is_refused = to_status([&] { adds(*rig); }) == TN_ERROR_FORKED &&
+                                     to_status([] { Rig("cpu"); }) == TN_ERROR_FORKED;
+             // The leak checker must still find what the releases leave alone.
+             static void* volatile inherited = rig->stream.get();
+             rig.reset();
+             return is_refused && inherited != nullptr && adds(Rig("reference"));
+           }) &&
+           adds(*rig);
+  }));
+}
+
+TEST_CASE("a fork-safe driver's handles work in a child, apart from streams with threads") {
+  const Rig rig;
+  const Stream worker(rig.device, {{"asynchronous", 1}});
+  CHECK(holds_in_child(
+      [&] { return adds(rig) && tn_stream_synchronize(worker.get(), 0) == TN_ERROR_FORKED; }));
+}
+
+TEST_CASE("a static object may use and release its handles after main") {
+  CHECK(holds_in_child([] {
+    struct Late {
+      std::optional<Rig> rig;
+      ~Late() {
+        const bool works = adds(*rig) && tn_device_trim(nullptr) == TN_ERROR_INVALID_HANDLE &&
+                           std::string(tn_error_message()) == "the device is null";
+        if (!works) {
+          _exit(1);
+        }
+      }
+    };
+    static Late late;
+    late.rig.emplace("cpu", NamedValues(), NamedValues{{"asynchronous", 1}});
+    return adds(*late.rig);
+  }));
+}
+
+TEST_CASE("TENON_TRACE gives whole JSON with a span for each node, however the process ends") {
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("tenon-trace-" + std::to_string(getpid()));
+  const std::string label = "a \"quoted\"\nlabel";
+  CHECK(holds_in_child([&]() -> bool {
+    setenv("TENON_TRACE", path.c_str(), 1);
+    const Rig rig("cpu");
+    Graph graph(rig.runtime);
+    graph.output(
+        "", graph.node("softmax", {graph.node("exp", {graph.input("", f32({2}))}, {}, label)}));
+    rig.run(graph.compile(rig.device), {rig.upload({1, 2})});
+    _exit(0);
+  }));
+  const nlohmann::json events = nlohmann::json::parse(std::ifstream(path));
+  std::filesystem::remove(path);
+  std::set<std::string> spans;
+  for (const nlohmann::json& event : events) {
+    if (event["ph"] == "X") {
+      CHECK(event["dur"].get<double>() >= 0);
+      spans.insert(event["name"].get<std::string>() + event["args"]["label"].get<std::string>());
+    }
+  }
+  CHECK(spans ==
+        std::set<std::string>{"compile", "plan", "write", "exp" + label, "softmax", "read"});
+}
+
+TEST_CASE("a trace file that cannot be written is an error") {
+  setenv("TENON_TRACE", "/nonexistent/trace.json", 1);
+  expect_invalid("TENON_TRACE: cannot write /nonexistent/trace.json", [] { Runtime::create(); });
+  unsetenv("TENON_TRACE");
+}
+
+}  // namespace tenon::test
