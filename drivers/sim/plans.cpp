@@ -162,7 +162,7 @@ class Operands {
 
 Job make_job(Device& device, const tn_driver_launch& launch) {
   const std::shared_ptr<const Plan> plan = device.plans.find(launch.plan);
-  Job job{.label = plan->label, .in_use = {plan}};
+  Job job{.label = launch.label == nullptr ? plan->label : launch.label, .in_use = {plan}};
   const Operands operands(device, *plan, launch, job);
   for (const portable::Launch& kernel : plan->recipe.launches) {
     Job::Step step{kernels::find_built_kernel(kernel.variant, portable::revision()),

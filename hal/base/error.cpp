@@ -2,6 +2,7 @@
 
 #include <array>
 #include <new>
+#include <utility>
 
 #include "hal/base/thread_slot.h"
 
@@ -11,7 +12,7 @@ namespace {
 struct MessageTag {};
 
 thread_local const char* message_text = "";
-thread_local uint64_t messages_set = 0;
+thread_local MessageScope* innermost_scope = nullptr;
 
 }  // namespace
 
@@ -49,28 +50,31 @@ Error current_error(tn_status foreign_status) {
   }
 }
 
+Error escaped_error() {
+  return current_error(TN_ERROR_DRIVER).within("an exception escaped");
+}
+
 const char* last_message() noexcept {
-  return message_text;
+  return innermost_scope == nullptr ? message_text : innermost_scope->message.c_str();
 }
 
 void set_last_message(std::string_view message) noexcept {
-  ++messages_set;
   try {
-    std::string& storage = thread_slot<std::string, MessageTag>();
-    storage = std::string(message);  // `message` may be a view of `storage`
-    message_text = storage.c_str();
+    std::string copy(message);  // it may be a view of the one that it replaces
+    if (innermost_scope != nullptr) {
+      innermost_scope->message = std::move(copy);
+    } else {
+      message_text = (thread_slot<std::string, MessageTag>() = std::move(copy)).c_str();
+    }
   } catch (const std::bad_alloc&) {
     message_text = "the host is out of memory";
   }
 }
 
-uint64_t message_count() noexcept {
-  return messages_set;
-}
+MessageScope::MessageScope() noexcept : outer_(std::exchange(innermost_scope, this)) {}
 
-void throw_reported(tn_status status, uint64_t earlier_message_count) {
-  const bool explained = messages_set != earlier_message_count;
-  throw Error(status, explained ? message_text : status_name(status));
+MessageScope::~MessageScope() {
+  innermost_scope = outer_;
 }
 
 }  // namespace tenon::hal

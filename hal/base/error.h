@@ -49,23 +49,36 @@ Error current_error(tn_status foreign_status = TN_ERROR_INTERNAL);
 // The calling thread's last message, which is what tn_error_message returns.
 const char* last_message() noexcept;
 void set_last_message(std::string_view message) noexcept;
-// How many messages this thread has set, to tell a callback's message from a stale one.
-uint64_t message_count() noexcept;
 
-[[noreturn]] void throw_reported(tn_status status, uint64_t earlier_message_count);
+// For an exception that escaped from a driver or a callback, and is being handled.
+Error escaped_error();
+
+// While one lives, the thread's messages go to it, and the caller's last message stays as it was.
+class MessageScope {
+ public:
+  MessageScope() noexcept;
+  MessageScope(const MessageScope&) = delete;
+  MessageScope& operator=(const MessageScope&) = delete;
+  ~MessageScope();
+
+  std::string message;
+
+ private:
+  MessageScope* outer_;
+};
 
 // Calls a driver or a user's callback, which reports through a status and the thread's message.
 template <typename Call>
 void call_foreign(Call&& call) {
-  const uint64_t earlier = message_count();
+  MessageScope scope;
   tn_status status = TN_OK;
   try {
     status = call();
   } catch (...) {
-    throw current_error(TN_ERROR_DRIVER).within("an exception escaped");
+    throw escaped_error();
   }
   if (status != TN_OK) {
-    throw_reported(status, earlier);
+    throw Error(status, scope.message.empty() ? status_name(status) : scope.message);
   }
 }
 

@@ -1,7 +1,10 @@
 #include "hal/base/log.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <limits>
+#include <memory>
 #include <mutex>
 
 namespace tenon::hal {
@@ -13,6 +16,11 @@ std::atomic<int32_t> threshold{silent};
 std::mutex logger_mutex;
 tn_log_function logger = nullptr;
 void* logger_user = nullptr;
+
+// A child must not inherit the lock from a thread that it does not have. The logger may be waiting
+// for the forking thread, so the child makes a new lock instead of the parent taking this one.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&logger_mutex); });
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #include "hal/base/trace.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -37,6 +38,18 @@ bool append(std::string text) {
   return true;
 }
 
+// Opens and empties a file, unless another process is tracing to it. Else gives -1, with errno.
+int open_alone(const std::string& path) {
+  const int opened = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (opened < 0 || (flock(opened, LOCK_EX | LOCK_NB) == 0 && ftruncate(opened, 0) == 0)) {
+    return opened;
+  }
+  const int cause = errno;
+  close(opened);
+  errno = cause;
+  return -1;
+}
+
 std::string quoted(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -44,7 +57,7 @@ std::string quoted(std::string_view text) {
 }  // namespace
 
 void start_trace() {
-  const char* path = std::getenv("TENON_TRACE");
+  const char* path = secure_getenv("TENON_TRACE");
   if (path == nullptr || *path == '\0' || owner != 0) {
     return;
   }
@@ -52,7 +65,10 @@ void start_trace() {
   if (file >= 0) {
     return;
   }
-  file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  file = open_alone(path);
+  if (file < 0 && errno == EWOULDBLOCK) {
+    file = open_alone(fmt::format("{}.{}", path, getpid()));
+  }
   const std::string header = fmt::format(
       R"([{{"name":"process_name","ph":"M","pid":{},"args":{{"name":"Tenon"}}}})", getpid());
   if (file < 0 || !append(header)) {

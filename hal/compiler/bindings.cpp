@@ -169,7 +169,7 @@ std::vector<bool> LaunchBindings::find_misaligned() const {
     const auto& [memory, offset, scalar] = binding(index);
     const int64_t room = memory->block()->size - static_cast<int64_t>(offset);
     // Only imported memory can lack the padding.
-    if ((memory->origin() + offset) % limits.alignment != 0 ||
+    if ((memory->origin() | offset) % limits.alignment != 0 ||
         room - signature_.extents[index].end < limits.tail_padding) {
       is_misaligned.resize(count());
       is_misaligned[index] = true;

@@ -57,6 +57,7 @@ class BatchRunner {
           .workspace = launch.binding(call.workspace),
           .fault = call.fault_code != 0 ? target.fault : tn_driver_binding{},
           .fault_code = call.fault_code,
+          .label = call.node->short_name(),
       });
     }
   }

@@ -69,7 +69,7 @@ class KernelRequest::DriverNode {
     node_ = {
         .size = sizeof(node_),
         .name = node.schema->name.c_str(),
-        .label = node.label.empty() ? node.schema->name.c_str() : node.label.c_str(),
+        .label = node.short_name(),
         .inputs = inputs_.data(),
         .outputs = outputs_.data(),
         .attributes = attributes_.data(),
@@ -163,7 +163,7 @@ OperandViews KernelRequest::compact(const OperandViews& operands,
     std::vector<uint32_t> usual(view.rank());
     std::iota(usual.begin(), usual.end(), 0);
     std::vector<uint32_t> order = usual;
-    choose_order(driver.handle(), &node.get(), static_cast<uint32_t>(operand), order.data());
+    driver.ask(choose_order, &node.get(), static_cast<uint32_t>(operand), order.data());
     if (!std::ranges::is_permutation(order, usual)) {
       fail(TN_ERROR_DRIVER, "{} chose an order that is no permutation", device_.name());
     }

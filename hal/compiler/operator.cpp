@@ -122,6 +122,9 @@ std::shared_ptr<const Operator::Variant> Operator::variant(std::span<const int64
   auto made =
       std::make_shared<const Variant>(std::vector(symbols.begin(), symbols.end()), is_misaligned,
                                       std::move(signature), schedule_for(symbols, is_misaligned));
+  if (!made->schedule.is_reproducible) {
+    is_reproducible_ = false;
+  }
   const std::lock_guard lock(mutex_);
   variants_.push_front(made);
   if (variants_.size() > kept_variants) {
@@ -136,6 +139,9 @@ int64_t Operator::workspace_size(std::span<const int64_t> symbols) {
 
 void Operator::launch(Stream& stream, const LaunchRequest& request) {
   stream.require_own("the operator", device());
+  if (host_) {
+    host_->ensure_usable();
+  }
   const std::shared_ptr<const Variant> usual = variant(request.symbols, {});
   const LaunchBindings bindings(ir_, usual->signature, request, stream);
   bindings.check(usual->schedule.workspace_size);

@@ -61,7 +61,7 @@ class Operator final : public DeviceObject {
   Ir ir_;
   Ref<Device> host_;  // if fallback is allowed
   std::shared_ptr<const Program> program_;
-  bool is_reproducible_ = true;
+  std::atomic<bool> is_reproducible_{true};
 
   std::mutex mutex_;
   std::list<std::shared_ptr<const Variant>> variants_;  // the most recently used first

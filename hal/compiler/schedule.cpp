@@ -110,6 +110,7 @@ class Scheduler {
     std::ranges::move(locate(step.outputs), std::back_inserter(call.operands));
 
     const tn_driver_plan_info& info = call.plan->info();
+    schedule_.is_reproducible = schedule_.is_reproducible && info.irreproducible == 0;
     if (info.workspace_size != 0) {
       const auto wanted = static_cast<int64_t>(std::min<uint64_t>(info.workspace_size, INT64_MAX));
       const int64_t size = workspace_slot_size(device_, wanted);

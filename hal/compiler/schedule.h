@@ -58,6 +58,7 @@ struct Schedule {
   std::vector<int64_t> symbols;
   std::vector<std::variant<KernelBatch, ByteCopy, HostCall, IndexCheck>> actions;
   int64_t workspace_size = 0;
+  bool is_reproducible = true;
 };
 
 // Throws TN_ERROR_UNSUPPORTED if these sizes need another program: one is empty, or is declined.

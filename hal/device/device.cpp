@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "hal/device/kernel_sources.h"
+#include "hal/device/stream.h"
 #include "hal/ir/schema.h"
 #include "hal/portable/portable_source.h"
 
@@ -98,6 +99,27 @@ Device::Device(Runtime& runtime, const Runtime::Choice& choice, Options options)
   std::erase(sources_, nullptr);
 }
 
+void Device::trim() {
+  {
+    const std::lock_guard lock(streams_mutex_);
+    for (Stream* stream : streams_) {
+      stream->drop_scratch();
+    }
+  }
+  pool_->trim();
+  pinned_pool_->trim();
+}
+
+void Device::add_stream(Stream& stream) {
+  const std::lock_guard lock(streams_mutex_);
+  streams_.insert(&stream);
+}
+
+void Device::remove_stream(Stream& stream) {
+  const std::lock_guard lock(streams_mutex_);
+  streams_.erase(&stream);
+}
+
 std::shared_ptr<const Plan> Device::plan(KernelSource& source, const Schema& schema,
                                          const tn_driver_node& node) {
   PlanKey key(source, schema, node);
@@ -132,6 +154,7 @@ Ref<Device> Device::fallback_device(const std::string& name) {
     }
     fallback = std::move(opened);
   }
+  fallback->ensure_usable();
   return fallback;
 }
 

@@ -1,6 +1,7 @@
 // tn_device: an open device with its pools, its sources of kernels and its plans.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "hal/base/object.h"
@@ -10,6 +11,8 @@
 #include "hal/plan.h"
 
 namespace tenon::hal {
+
+class Stream;
 
 class Device final : public Object {
  public:
@@ -30,6 +33,25 @@ class Device final : public Object {
   Pool& pool() const { return *pool_; }
   Pool& pinned_pool() const { return *pinned_pool_; }
   AddressMap& addresses() { return addresses_; }
+
+  // Frees the pools' unused blocks, and the scratch memory of the streams that are listed here.
+  void trim();
+  void add_stream(Stream& stream);
+  void remove_stream(Stream& stream);
+
+  // Runs `attempt`, and once more after trimming if it finds the device out of memory.
+  template <typename Attempt>
+  auto with_memory_reclaimed(Attempt attempt) {
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      if (error.status() != TN_ERROR_OUT_OF_MEMORY) {
+        throw;
+      }
+    }
+    trim();
+    return attempt();
+  }
 
   // In the order in which to try them.
   const std::vector<std::unique_ptr<KernelSource>>& kernel_sources() const { return sources_; }
@@ -52,6 +74,9 @@ class Device final : public Object {
   std::shared_ptr<Pool> pinned_pool_;
   AddressMap addresses_;
   std::vector<std::unique_ptr<KernelSource>> sources_;
+
+  std::mutex streams_mutex_;
+  std::set<Stream*> streams_;
 
   std::mutex mutex_;
   std::unordered_map<std::string, std::weak_ptr<const Plan>> plans_;

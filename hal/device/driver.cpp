@@ -163,14 +163,20 @@ void Driver::enumerate() {
 }
 
 const std::vector<DeviceInfo>& Driver::devices() {
+  // A parent's thread that was still listing took the lock with it.
+  if (is_listing_) {
+    refuse_if_orphaned();
+  }
   const std::lock_guard lock(mutex_);
   if (!std::exchange(enumerated_, true)) {
+    is_listing_ = true;
     try {
       enumerate();
     } catch (const Error& error) {
       skip_reason_ = error;
       log(TN_LOG_INFO, "the driver {} is skipped: {}", manifest_.name, error.what());
     }
+    is_listing_ = false;
   }
   return devices_;
 }

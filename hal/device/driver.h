@@ -53,6 +53,7 @@ class Driver {
   std::recursive_mutex mutex_;
   std::optional<tn_driver> table_;
   bool enumerated_ = false;
+  std::atomic<bool> is_listing_{false};
   std::vector<DeviceInfo> devices_;
   std::optional<Error> skip_reason_;
   // The process generation in which the module stopped being fork-safe, or 0. Runtimes share it.

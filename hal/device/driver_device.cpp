@@ -104,7 +104,7 @@ void DriverDevice::read_extensions() {
 }
 
 const void* DriverDevice::find_extension_table(const char* name) const {
-  return table_->find_extension == nullptr ? nullptr : table_->find_extension(handle(), name);
+  return table_->find_extension == nullptr ? nullptr : ask(table_->find_extension, name);
 }
 
 std::optional<Value> DriverDevice::query(const std::string& name) const {

@@ -29,6 +29,16 @@ class DriverDevice {
     }
   }
 
+  // For the functions that return an answer and cannot fail, except by throwing.
+  template <typename Function, typename... Args>
+  auto ask(Function function, Args... args) const {
+    try {
+      return function(handle(), args...);
+    } catch (...) {
+      throw attribute(escaped_error());
+    }
+  }
+
   // For the functions that destroy something, which have nobody to report to but the log.
   template <typename Function, typename... Args>
   void dispose(Function function, Args... args) const noexcept {

@@ -39,8 +39,7 @@ class HostFunctionPlan final : public Plan {
     std::vector<void*> found(bindings.size());
     for (size_t index = 0; index < bindings.size(); ++index) {
       if (const tn_driver_binding& binding = bindings[index]; binding.buffer != nullptr) {
-        void* start =
-            device_->extensions().host_memory.host_address(device_->handle(), binding.buffer);
+        void* start = device_->ask(device_->extensions().host_memory.host_address, binding.buffer);
         found[index] = static_cast<std::byte*>(start) + binding.offset;
       }
     }

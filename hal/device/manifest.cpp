@@ -59,8 +59,11 @@ Manifest parse_manifest(const fs::path& path) {
   if (const auto major = required_key<int64_t>(table, "abi_major"); major != TN_ABI_MAJOR) {
     unsupported("it is for ABI major {}, and this Tenon has {}", major, TN_ABI_MAJOR);
   }
-  refuse_unknown_keys(table,
-                      {"format", "name", "module", "abi_major", "priority", "status", "fork_safe"});
+  // In a manifest for a later minor version, an unknown key is an addition, not a slip.
+  if (optional_key<int64_t>(table, "abi_minor").value_or(0) <= TN_ABI_MINOR) {
+    refuse_unknown_keys(table, {"format", "name", "module", "abi_major", "abi_minor", "priority",
+                                "status", "fork_safe"});
+  }
 
   Manifest manifest;
   manifest.path = path;

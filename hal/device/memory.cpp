@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "hal/base/fork.h"
 #include "hal/device/stream.h"
 
 namespace tenon::hal {
@@ -15,7 +16,7 @@ uint64_t find_real_address(const DriverDevice& device, const Block& block) {
   if (block.host != nullptr || buffer_address == nullptr) {
     return reinterpret_cast<uint64_t>(block.host);
   }
-  return buffer_address(device.handle(), block.buffer);
+  return device.ask(buffer_address, block.buffer);
 }
 
 // Calls the importer's release function when destroyed, but only once the import has succeeded.
@@ -79,10 +80,12 @@ Ref<Memory> Memory::allocate(Device& device, Stream* stream, uint32_t kind, uint
       auto memory = make_ref<Memory>(device, kind, bytes, std::move(block));
       memory->predecessor_ = stream->mark();
       memory->predecessor_stream_ = stream->id();
+      memory->generation_ = process_generation();
       return memory;
     }
   }
-  return make_ref<Memory>(device, kind, bytes, pool.take(bytes));
+  return device.with_memory_reclaimed(
+      [&] { return make_ref<Memory>(device, kind, bytes, pool.take(bytes)); });
 }
 
 Ref<Memory> Memory::import(Device& device, const tn_import& request) {
@@ -116,6 +119,13 @@ Memory::~Memory() {
     Pool& pool = kind_ == TN_MEMORY_PINNED ? device().pinned_pool() : device().pool();
     pool.abandon(std::move(block_));
   }
+}
+
+std::shared_ptr<Marker> Memory::work_to_await(uint64_t stream_id) const {
+  // A parent process's work never ends in its child, and never touches the child's memory.
+  const bool is_pending = predecessor_ != nullptr && predecessor_stream_ != stream_id &&
+                          generation_ == process_generation() && !predecessor_->is_complete();
+  return is_pending ? predecessor_ : nullptr;
 }
 
 void Memory::check_range(std::string_view role, uint64_t offset, uint64_t size) const {
@@ -165,7 +175,10 @@ std::optional<Value> Memory::property(std::string_view name) {
     if (buffer_handle == nullptr || kind_ == TN_MEMORY_PINNED) {
       unsupported("this memory of {} has no native handle", device().name());
     }
-    return static_cast<int64_t>(buffer_handle(driver.handle(), block_->buffer));
+    if (real_address_ != 0) {
+      publish_address();  // the handle may be that address
+    }
+    return static_cast<int64_t>(driver.ask(buffer_handle, block_->buffer));
   }
   return std::nullopt;
 }

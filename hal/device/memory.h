@@ -24,9 +24,8 @@ class Memory final : public DeviceObject {
   int64_t size() const { return size_; }
   const std::shared_ptr<Block>& block() const { return block_; }
 
-  // The work of the block's previous owner, if that was still running on `predecessor_stream()`.
-  const std::shared_ptr<Marker>& predecessor() const { return predecessor_; }
-  uint64_t predecessor_stream() const { return predecessor_stream_; }
+  // The unfinished work of the block's previous owner, if that stream is not already behind it.
+  std::shared_ptr<Marker> work_to_await(uint64_t stream_id) const;
 
   // Throws unless the range lies inside, calling this memory `role`.
   void check_range(std::string_view role, uint64_t offset, uint64_t size) const;
@@ -48,6 +47,7 @@ class Memory final : public DeviceObject {
   uint64_t real_address_;  // the host's or the device's pointer, or 0
   std::shared_ptr<Marker> predecessor_;
   uint64_t predecessor_stream_ = 0;
+  uint32_t generation_ = 0;
 
   std::mutex address_mutex_;
   uint64_t published_address_ = 0;

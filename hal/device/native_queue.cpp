@@ -36,6 +36,14 @@ Error describe_fault(uint32_t code) {
   return {TN_ERROR_OUT_OF_RANGE, node + ": an index is out of range"};
 }
 
+// For what a device may still be using, when nothing can tell whether it has stopped.
+void keep_for_ever(std::shared_ptr<const void> resource) {
+  static std::mutex mutex;
+  static auto* const kept = new std::vector<std::shared_ptr<const void>>();
+  const std::lock_guard lock(mutex);
+  kept->push_back(std::move(resource));
+}
+
 class NativeQueue final : public Queue {
  public:
   NativeQueue(std::shared_ptr<DriverDevice> device, Pool& pinned_pool,
@@ -91,6 +99,25 @@ class NativeQueue final : public Queue {
     return close_batch(nullptr, false);
   }
 
+  void synchronize(uint64_t timeout_ns) override {
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<Marker> marker = last_marker_;
+    if (is_imported_ || !open_.is_empty()) {
+      if (const std::shared_ptr<NativeEvent> event = device_->events().borrow(device_)) {
+        marker = close_batch(event, false);
+      } else {
+        // With no event to spare, the thread closes the batch when its turn comes. Waiting for that
+        // through the marker, not here, keeps the time-out.
+        open_.early_marker =
+            open_.early_marker != nullptr ? open_.early_marker : std::make_shared<Marker>();
+        marker = open_.early_marker;
+        changed_.notify_all();
+      }
+    }
+    lock.unlock();
+    marker->synchronize(timeout_ns);
+  }
+
   void wait(std::shared_ptr<Marker> marker, Wait kind) override {
     std::shared_ptr<NativeEvent> event = marker->native_event();
     const bool device_can_wait = event != nullptr && event->device == device_.get();
@@ -110,6 +137,10 @@ class NativeQueue final : public Queue {
   }
 
   void clear_failure() override {
+    if (!mark(false)->outcome()) {
+      return;
+    }
+    // A failed queue refuses new work, so it drains.
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return open_.is_empty() && batches_.empty(); });
     device_->ensure_usable();
@@ -130,9 +161,11 @@ class NativeQueue final : public Queue {
     std::optional<Error> failure;        // of a submission
     std::shared_ptr<NativeEvent> event;  // null if recording failed
     std::shared_ptr<Marker> marker;
+    std::shared_ptr<Marker> early_marker;  // given out before the batch was closed
     bool uses_own_event = false;
+    bool may_still_run = false;
 
-    bool is_empty() const { return commands.empty() && awaited.empty(); }
+    bool is_empty() const { return commands.empty() && awaited.empty() && early_marker == nullptr; }
   };
 
   static std::shared_ptr<Marker> complete_marker() {
@@ -199,6 +232,7 @@ class NativeQueue final : public Queue {
       // Nothing can ever say that the work has ended.
       device_->declare_lost(error);
       batch.event = nullptr;
+      batch.may_still_run = error.status() != TN_ERROR_DEVICE_LOST;
       note_failure(batch, {TN_ERROR_DEVICE_LOST, error.what()});
     }
     changed_.notify_all();
@@ -256,7 +290,13 @@ class NativeQueue final : public Queue {
       lock.unlock();
       const std::optional<Error> failure = finish(batch);
       const std::shared_ptr<Marker> marker = batch.marker;
+      const std::shared_ptr<Marker> early_marker = batch.early_marker;
       const bool used_own_event = batch.uses_own_event;
+      if (batch.may_still_run) {
+        keep_for_ever(std::make_shared<Batch>(std::move(batch)));
+        keep_for_ever(fault_word_);
+        keep_for_ever(stream_);
+      }
       batch = {};
       lock.lock();
 
@@ -265,6 +305,9 @@ class NativeQueue final : public Queue {
         known_failure_ = retired_failure_;
       }
       marker->complete(retired_failure_);
+      if (early_marker != nullptr) {
+        early_marker->complete(retired_failure_);
+      }
       batches_.pop_front();
       is_own_event_busy_ = is_own_event_busy_ && !used_own_event;
       changed_.notify_all();

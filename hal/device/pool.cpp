@@ -1,9 +1,11 @@
 #include "hal/device/pool.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 
 #include "hal/base/arithmetic.h"
+#include "hal/base/fork.h"
 
 namespace tenon::hal {
 namespace {
@@ -45,9 +47,9 @@ int64_t Pool::padded(int64_t size) const {
   return checked_add(std::max<int64_t>(size, 1), padding);
 }
 
-std::shared_ptr<Block> Pool::take(int64_t size) {
+std::shared_ptr<Block> Pool::take(int64_t size, bool is_cached_after) {
   const int64_t rounded = size_class(padded(size));
-  return obtain(rounded <= limit_ ? rounded : padded(size), true);
+  return obtain(rounded <= limit_ ? rounded : padded(size), is_cached_after);
 }
 
 std::shared_ptr<Block> Pool::take_exact(int64_t size) {
@@ -79,7 +81,7 @@ std::shared_ptr<Block> Pool::obtain(int64_t size, bool is_cached_after) {
   while (!allocation) {
     if (!cached_.empty()) {
       free_cached();
-    } else if (!abandoned_.empty() && size <= limit_) {
+    } else if (expects_a_block() && size <= limit_) {
       block_returned_.wait(lock);
     } else {
       fail(TN_ERROR_OUT_OF_MEMORY, "cannot allocate {} bytes on {}, with {} in use: {}", size,
@@ -105,6 +107,8 @@ std::optional<Allocation> Pool::try_obtain(int64_t size, std::string& refusal) {
     statistics_.cached -= size;
     return cached_.extract(found).mapped();
   }
+  // Sizes that keep growing would otherwise leave every earlier one in the cache.
+  free_cached(statistics_.peak);
   if (size > limit_ - statistics_.in_use - statistics_.cached) {
     refusal = fmt::format("its memory_limit is {}", limit_);
     return std::nullopt;
@@ -129,7 +133,12 @@ Allocation Pool::allocate(int64_t size) const {
   if (kind_ == Kind::device) {
     device_->call(device_->table().allocate, size, &allocation.buffer);
     if (device_->is_host_addressable()) {
-      host = extensions.host_memory.host_address(device_->handle(), allocation.buffer);
+      try {
+        host = device_->ask(extensions.host_memory.host_address, allocation.buffer);
+      } catch (const Error&) {
+        free(allocation);
+        throw;
+      }
     }
   } else if (extensions.pinned_memory.size != 0) {
     device_->call(extensions.pinned_memory.allocate_pinned, size, &host);
@@ -161,7 +170,7 @@ void Pool::abandon(std::shared_ptr<Block> block) noexcept {
   }
   try {
     const std::lock_guard lock(mutex_);
-    abandoned_.emplace(block->size, Abandoned{block, block->user()});
+    abandoned_.emplace(block->size, Abandoned{block, block->user(), process_generation()});
   } catch (const std::bad_alloc&) {
     return;  // the block still comes back when its work ends
   }
@@ -186,12 +195,19 @@ void Pool::give_back(const Allocation& allocation, bool is_cached_after) noexcep
   }
 }
 
-void Pool::free_cached() {
-  for (const auto& [size, allocation] : cached_) {
+// The smallest go first: they are the ones outgrown, and the cheapest to allocate again.
+void Pool::free_cached(int64_t kept_bytes) {
+  while (statistics_.cached > kept_bytes) {
+    const Allocation allocation = cached_.extract(cached_.begin()).mapped();
+    statistics_.cached -= allocation.size;
     free(allocation);
   }
-  cached_.clear();
-  statistics_.cached = 0;
+}
+
+bool Pool::expects_a_block() const {
+  return std::ranges::any_of(abandoned_, [](const auto& entry) {
+    return entry.second.generation == process_generation();
+  });
 }
 
 void Pool::trim() {

@@ -57,7 +57,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   ~Pool();
 
   // A block of `size` bytes or more, and the device's tail padding, that no work is using.
-  std::shared_ptr<Block> take(int64_t size);
+  std::shared_ptr<Block> take(int64_t size, bool is_cached_after = true);
   // The same for something long-lived: neither rounded up nor cached afterwards.
   std::shared_ptr<Block> take_exact(int64_t size);
   // A block that only unfinished work on that stream still holds, or null.
@@ -74,6 +74,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   struct Abandoned {
     std::weak_ptr<Block> block;
     uint64_t stream_id;
+    uint32_t generation;  // of the process whose work holds it
   };
 
   int64_t padded(int64_t size) const;
@@ -81,7 +82,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::optional<Allocation> try_obtain(int64_t size, std::string& refusal);
   Allocation allocate(int64_t size) const;
   void free(const Allocation& allocation) const noexcept;
-  void free_cached();
+  void free_cached(int64_t kept_bytes = 0);
+  bool expects_a_block() const;
   void give_back(const Allocation& allocation, bool is_cached_after) noexcept;
 
   std::shared_ptr<DriverDevice> device_;

@@ -32,6 +32,8 @@ class Queue {
   // Throws the queue's failure, without taking the command, if there is one.
   virtual void submit(Command command, bool may_fault) = 0;
   virtual std::shared_ptr<Marker> mark(bool is_timing) = 0;
+  // Waits for the work so far, and throws its failure or a time-out.
+  virtual void synchronize(uint64_t timeout_ns) { mark(false)->synchronize(timeout_ns); }
   virtual void wait(std::shared_ptr<Marker> marker, Wait kind) = 0;
   // Waits for the work, and forgets its failure.
   virtual void clear_failure() = 0;

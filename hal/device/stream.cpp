@@ -24,7 +24,8 @@ std::unique_ptr<Queue> make_queue(Device& device, Options& options) {
     unsupported("{} cannot import a native stream", device.name());
   }
   if (driver.has_streams()) {
-    return make_native_queue(device.driver(), device.pinned_pool(), imported);
+    return device.with_memory_reclaimed(
+        [&] { return make_native_queue(device.driver(), device.pinned_pool(), imported); });
   }
   return is_asynchronous ? make_worker_queue() : make_inline_queue();
 }
@@ -42,9 +43,12 @@ std::byte* host_address(const Place& place) {
 Stream::Stream(Device& device, Options options)
     : DeviceObject(object_kind, device),
       generation_(process_generation()),
-      queue_(make_queue(device, options)) {}
+      queue_(make_queue(device, options)) {
+  device.add_stream(*this);
+}
 
 Stream::~Stream() {
+  device().remove_stream(*this);
   if (queue_->is_own_thread()) {
     std::thread([queue = std::move(queue_)] {}).detach();
   }
@@ -65,9 +69,8 @@ Place Stream::use(Memory& memory, uint64_t offset) {
   if (!is_inline()) {
     memory.block()->note_use(id_);
   }
-  const std::shared_ptr<Marker>& predecessor = memory.predecessor();
-  if (predecessor != nullptr && memory.predecessor_stream() != id_ && !predecessor->is_complete()) {
-    queue_->wait(predecessor, Queue::Wait::order_only);
+  if (std::shared_ptr<Marker> earlier = memory.work_to_await(id_)) {
+    queue_->wait(std::move(earlier), Queue::Wait::order_only);
   }
   return {memory.block(), static_cast<int64_t>(offset)};
 }
@@ -84,10 +87,7 @@ void Stream::poison(const Error& failure) {
   auto marker = std::make_shared<Marker>();
   marker->complete(failure);
   wait(std::move(marker));
-}
-
-void Stream::synchronize(uint64_t timeout_ns) {
-  mark()->synchronize(timeout_ns);
+  mark()->outcome();  // so that the very next submission is refused
 }
 
 void Stream::submit_write(const Place& target, const std::byte* source, int64_t size,
@@ -196,13 +196,23 @@ void Stream::fill(const Place& target, std::byte value, int64_t size) {
   }
 }
 
+void Stream::abandon_scratch() {
+  scratch_size_ = 0;
+  if (scratch_ != nullptr) {
+    device().pool().abandon(std::move(scratch_));
+  }
+}
+
+void Stream::drop_scratch() {
+  if (const std::unique_lock lock(launch_mutex_, std::try_to_lock); lock.owns_lock()) {
+    abandon_scratch();
+  }
+}
+
 Place Stream::scratch(int64_t size) {
   if (size > scratch_size_) {
-    scratch_size_ = 0;
-    if (scratch_ != nullptr) {
-      device().pool().abandon(std::move(scratch_));
-    }
-    scratch_ = device().pool().take(size);
+    abandon_scratch();
+    scratch_ = device().pool().take(size, false);
     scratch_size_ = scratch_->size - device().limits().tail_padding;
   }
   return {scratch_};
@@ -219,7 +229,7 @@ std::optional<Value> Stream::property(std::string_view name) {
     if (stream_handle == nullptr || !driver.has_streams()) {
       unsupported("the streams of {} have no native handle", device().name());
     }
-    return static_cast<int64_t>(stream_handle(driver.handle(), queue_->native_stream()));
+    return static_cast<int64_t>(driver.ask(stream_handle, queue_->native_stream()));
   }
   return std::nullopt;
 }

@@ -37,7 +37,7 @@ class Stream final : public DeviceObject {
   void submit(Command command, bool may_fault = false);
   std::shared_ptr<Marker> mark(bool is_timing = false) { return queue_->mark(is_timing); }
   void wait(std::shared_ptr<Marker> marker);
-  void synchronize(uint64_t timeout_ns = UINT64_MAX);
+  void synchronize(uint64_t timeout_ns = UINT64_MAX) { queue_->synchronize(timeout_ns); }
   // Makes a failure that the host found stick, as if the stream's work had met it.
   void poison(const Error& failure);
   void clear_failure() { queue_->clear_failure(); }
@@ -45,6 +45,8 @@ class Stream final : public DeviceObject {
   // A launch holds this lock while it submits, since launches share the scratch memory.
   std::unique_lock<std::mutex> lock_for_launch() { return std::unique_lock(launch_mutex_); }
   Place scratch(int64_t size);
+  // Does nothing while a launch is being submitted.
+  void drop_scratch();
 
   bool is_orphaned() const override;
   std::optional<Value> property(std::string_view name) override;
@@ -55,6 +57,7 @@ class Stream final : public DeviceObject {
                     std::shared_ptr<Block> source_owner);
   void submit_read(const Place& source, std::byte* target, int64_t size,
                    std::shared_ptr<Block> target_owner);
+  void abandon_scratch();
   void submit_on_host(const std::function<void(const DriverDevice&)>& work);
 
   uint64_t id_ = unique_id();

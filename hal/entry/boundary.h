@@ -69,6 +69,13 @@ inline std::string_view require_text(const char* text, std::string_view role) {
   return &require(text, role);
 }
 
+// So that a later version can give the field a meaning.
+inline void require_zero(uint32_t reserved) {
+  if (reserved != 0) {
+    invalid("the field reserved is {}, and must be 0", reserved);
+  }
+}
+
 inline std::string optional_text(const char* text) {
   return text == nullptr ? "" : text;
 }

@@ -22,11 +22,7 @@ TN_EXPORT tn_status tn_device_open(tn_runtime* runtime, const char* name,
 }
 
 TN_EXPORT tn_status tn_device_trim(tn_device* device) {
-  return guarded([&] {
-    const Device& checked = unwrap<Device>(device, "the device");
-    checked.pool().trim();
-    checked.pinned_pool().trim();
-  });
+  return guarded([&] { unwrap<Device>(device, "the device").trim(); });
 }
 
 TN_EXPORT tn_status tn_memory_allocate(tn_device* device, tn_stream* stream, uint32_t kind,

@@ -81,6 +81,7 @@ TN_EXPORT tn_status tn_graph_add_node(tn_graph* graph, const tn_node* node,
                                       tn_tensor_id* out_tensors, uint32_t output_count) {
   return with_graph(graph, [&](Graph& checked) {
     const tn_node request = read_request(node, "tn_node");
+    require_zero(request.reserved);
     require_text(request.operator_name, "operator_name");
     require_array(request.inputs, request.input_count, "inputs");
     require_array(request.attributes, request.attribute_count, "attributes");

@@ -33,6 +33,15 @@ std::optional<Shape> checked_strides(Graph& graph, TensorId output, const tn_ten
   return view.strides;
 }
 
+void overwrite(Ir& ir, TensorId input, TensorId output, const std::optional<Shape>& strides) {
+  ir.update_state(input, output);
+  const View state = ir.view_of(*std::ranges::find(ir.inputs, input, &Port::tensor));
+  if (strides && !is_empty(state.shape) && !state.is_same_as({state, *strides, 0})) {
+    invalid("in place, the output has its input's strides {}, and was described with {}",
+            to_text(state.strides), to_text(*strides));
+  }
+}
+
 Ir one_node_graph(Runtime& runtime, const tn_operator_description& description,
                   std::optional<int64_t> in_place) {
   const auto graph = make_ref<Graph>(Ref<Object>(runtime), runtime.registry());
@@ -61,7 +70,7 @@ Ir one_node_graph(Runtime& runtime, const tn_operator_description& description,
       std::optional<Shape> strides =
           checked_strides(*graph, outputs[index], given.empty() ? nullptr : &given[index]);
       if (index == 0 && in_place) {
-        graph->ir().update_state(inputs[*in_place], outputs[0]);
+        overwrite(graph->ir(), inputs[*in_place], outputs[0], strides);
       } else {
         graph->ir().add_output(schema.outputs[index].name, outputs[index], std::move(strides));
       }
@@ -146,6 +155,7 @@ TN_EXPORT tn_status tn_operator_launch(tn_operator* op, tn_stream* stream,
     Operator& checked = unwrap<Operator>(op, "the operator");
     Stream& target = unwrap<Stream>(stream, "the stream");
     const tn_launch given = read_request(launch, "tn_launch");
+    require_zero(given.reserved);
     checked.launch(target,
                    {
                        .inputs = read_bindings(given.inputs, given.input_count, "input"),

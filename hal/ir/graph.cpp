@@ -39,21 +39,21 @@ Dim Graph::to_dim(int64_t number_or_token) const {
   if (!TN_DIM_IS_SYMBOLIC(number_or_token)) {
     return number_or_token;
   }
-  const auto index = static_cast<size_t>(number_or_token - TN_DIM_TOKEN_BASE);
-  if (index >= dims_.size()) {
+  const auto found = dims_.find(number_or_token);
+  if (found == dims_.end()) {
     invalid("a symbolic dimension does not belong to this graph");
   }
-  return dims_[index];
+  return found->second;
 }
 
 int64_t Graph::to_token(const Dim& dim) {
   if (dim.is_static()) {
     return dim.value();
   }
-  const auto [entry, is_new] =
-      tokens_.try_emplace(dim.text(), TN_DIM_TOKEN_BASE + std::ssize(dims_));
+  const auto [entry, is_new] = tokens_.try_emplace(dim.text(), 0);
   if (is_new) {
-    dims_.push_back(dim);
+    entry->second = TN_DIM_TOKEN_BASE + static_cast<int64_t>(unique_id());
+    dims_.emplace(entry->second, dim);
   }
   return entry->second;
 }

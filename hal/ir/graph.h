@@ -46,7 +46,7 @@ class Graph final : public Object {
   const Registry& registry_;
   std::mutex mutex_;
   Ir ir_;
-  std::vector<Dim> dims_;  // by token
+  std::unordered_map<int64_t, Dim> dims_;  // by token, which no other graph has
   std::unordered_map<std::string, int64_t> tokens_;
 };
 

@@ -56,6 +56,10 @@ std::vector<TensorType> Inference::run(const NamedAttributes& attributes) {
                 types[0] == static_cast<const TensorType&>(ir_.tensors[node_.inputs[*updated]]),
             "the result must have the type of the input that it updates");
   }
+  if (const std::optional<IndexSpec>& indices = schema.indices; indices && has(indices->input)) {
+    const tn_dtype dtype = ir_.tensors[node_.inputs[indices->input]].dtype;
+    require(dtype == TN_I32 || dtype == TN_I64, "indices must be i32 or i64");
+  }
   return types;
 }
 
@@ -161,13 +165,34 @@ void Inference::broadcast_input(size_t input, const Shape& target) {
   node_.operand_shapes[input] = target;
 }
 
+void Inference::require_type(std::string_view name, AttributeType type) const {
+  const std::optional<size_t> index = node_.schema->find_attribute(name);
+  if (!index || node_.schema->attributes[*index].type != type) {
+    invalid("its shape rule needs an attribute named {0}, of the type {0}", name);
+  }
+}
+
+int64_t Inference::axis() const {
+  require_type("axis", AttributeType::axis);
+  return node_.integer("axis");
+}
+
+std::vector<int64_t> Inference::axes() const {
+  require_type("axes", AttributeType::axes);
+  return node_.integers("axes");
+}
+
+void Inference::set_attribute(std::string_view name, Attribute value) {
+  node_.attributes[node_.schema->find_attribute(name).value()] = std::move(value);
+}
+
 std::vector<int64_t> Inference::list(std::string_view name, size_t length, int64_t least) {
   std::vector<int64_t> entries = node_.integers(name);
   const size_t index = node_.schema->find_attribute(name).value_or(0);
   if (const std::optional<int64_t> fill = node_.schema->attributes[index].fill;
       fill && entries.empty()) {
     entries.assign(length, *fill);
-    node_.attributes[index] = to_shape(entries);
+    set_attribute(name, to_shape(entries));
   }
   const bool is_in_range =
       std::ranges::all_of(entries, [&](int64_t entry) { return entry >= least; });

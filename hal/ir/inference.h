@@ -30,11 +30,19 @@ class Inference {
   // Checks that the input broadcasts to `target`, and has kernels receive it so.
   void broadcast_input(size_t input, const Shape& target);
 
+  // The attributes of these names, which are in range for the first input.
+  int64_t axis() const;
+  std::vector<int64_t> axes() const;
+
+  // Puts an attribute in a form that means the same for every value of the symbols.
+  void set_attribute(std::string_view name, Attribute value);
+
   // A list attribute with `length` entries from `least` up, filled in if it was left out.
   std::vector<int64_t> list(std::string_view name, size_t length, int64_t least);
 
  private:
   void check_inputs();
+  void require_type(std::string_view name, AttributeType type) const;
   std::vector<tn_dtype> infer_dtypes() const;
 
   const Ir& ir_;

@@ -121,6 +121,13 @@ std::vector<bool> Ir::live_nodes() const {
 Ir Ir::with_symbols(std::span<const int64_t> values) const {
   Ir fixed = *this;
   fixed.symbols.clear();
+  fixed.nodes.clear();
+  const std::vector<bool> is_live = live_nodes();
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    if (is_live[index]) {
+      fixed.nodes.push_back(nodes[index]);
+    }
+  }
   for (Port& port : fixed.inputs) {
     Tensor& input = fixed.tensors[port.tensor];
     input.shape = evaluate(input.shape, values);

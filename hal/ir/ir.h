@@ -24,6 +24,7 @@ struct Node {
 
   // "matmul", or "matmul 'label'".
   std::string title() const;
+  const char* short_name() const { return (label.empty() ? schema->name : label).c_str(); }
   NamedAttributes named_attributes() const;
 
   const Attribute& attribute(std::string_view name) const;
@@ -69,7 +70,7 @@ struct Ir {
 
   // For each node, whether an output or an update of state needs it.
   std::vector<bool> live_nodes() const;
-  // The same graph with numbers for its symbols, checked afresh.
+  // The same graph without its dead nodes, with numbers for its symbols, checked afresh.
   Ir with_symbols(std::span<const int64_t> values) const;
 
  private:

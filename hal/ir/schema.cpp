@@ -176,6 +176,10 @@ void parse_operands(const toml::table& table, Schema& schema) {
     malformed("it has no outputs");
   }
   for (size_t index = 0; index < inputs.size(); ++index) {
+    if (schema.indices &&
+        (inputs[index]->contains("indexes") || inputs[index]->contains("counts"))) {
+      malformed("only one input may have indexes or counts");
+    }
     if (const auto target = optional_key<std::string>(*inputs[index], "indexes")) {
       schema.indices = {index, input_named(schema, *target), false};
       if (!schema.find_attribute("axis")) {

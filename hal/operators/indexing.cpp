@@ -9,7 +9,7 @@ constexpr size_t updates = 2;
 
 // The shape of the slices that the indices select.
 Shape selected_slices(Inference& node) {
-  const int64_t axis = node.node().integer("axis");
+  const int64_t axis = node.axis();
   Shape result = node.shape(data);
   const auto place = result.erase(result.begin() + axis);
   result.insert(place, node.shape(indices).begin(), node.shape(indices).end());
@@ -21,14 +21,14 @@ Shape selected_elements(Inference& node) {
   const Shape& result = node.shape(indices);
   node.require(result.size() == shape.size(), "indices must have the rank of data");
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    node.require(axis == node.node().integer("axis") || result[axis].never_exceeds(shape[axis]),
+    node.require(axis == node.axis() || result[axis].never_exceeds(shape[axis]),
                  "indices must be no larger than data off the axis");
   }
   return result;
 }
 
 Shape checked(Inference& node, const Shape& selected) {
-  if (node.shape(data)[node.node().integer("axis")] == 0 && !is_empty(selected)) {
+  if (node.shape(data)[node.axis()] == 0 && !is_empty(selected)) {
     fail(TN_ERROR_OUT_OF_RANGE, "every index is out of range: data is {}, empty along the axis",
          to_text(node.shape(data)));
   }

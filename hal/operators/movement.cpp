@@ -20,6 +20,8 @@ Shapes infer_reshape(Inference& node) {
     *unknown = rest.value_or(0);
   }
   node.require(element_count(result) == count, refusal);
+  // At a size of zero, a -1 could stand for anything.
+  node.set_attribute("shape", result);
   return {result};
 }
 
@@ -45,13 +47,13 @@ Shapes infer_broadcast(Inference& node) {
 Shapes infer_slice(Inference& node) {
   node.require(node.node().integer("step") != 0, "step must not be 0");
   Shape result = node.shape(0);
-  Dim& sliced = result[node.node().integer("axis")];
+  Dim& sliced = result[node.axis()];
   sliced = slice_range(node.node(), sliced).length;
   return {result};
 }
 
 Shapes infer_concat(Inference& node) {
-  const int64_t axis = node.node().integer("axis");
+  const int64_t axis = node.axis();
   Shape result = node.shape(0);
   for (size_t input = 1; input < node.input_count(); ++input) {
     const Shape& part = node.shape(input);

@@ -16,11 +16,11 @@ Shape reduced(Shape shape, const std::vector<int64_t>& axes, bool keep_dims) {
 }
 
 Shapes infer_reduce(Inference& node) {
-  return {reduced(node.shape(0), node.node().integers("axes"), node.node().flag("keep_dims"))};
+  return {reduced(node.shape(0), node.axes(), node.node().flag("keep_dims"))};
 }
 
 Shapes infer_reduce_axis(Inference& node) {
-  const int64_t axis = node.node().integer("axis");
+  const int64_t axis = node.axis();
   node.require(node.shape(0)[axis] != 0, "the axis is empty");
   return {reduced(node.shape(0), {axis}, node.node().flag("keep_dims"))};
 }

@@ -18,10 +18,10 @@ using portable::Recipe;
 class RecipePlan final : public Plan {
  public:
   // There is a kernel for each launch.
-  RecipePlan(std::shared_ptr<KernelLibrary> library, const tn_driver_node& node, Recipe recipe,
+  RecipePlan(std::shared_ptr<KernelLibrary> library, Recipe recipe,
              std::vector<KernelLibrary::Kernel*> kernels)
       : library_(std::move(library)),
-        label_(node.label),
+
         recipe_(std::move(recipe)),
         kernels_(std::move(kernels)) {
     info_.workspace_size = recipe_.workspace_size;
@@ -38,7 +38,7 @@ class RecipePlan final : public Plan {
       const tn_kernel_launch call{
           .size = sizeof(call),
           .kernel = library_->build(*kernels_[index]),
-          .label = label_.c_str(),
+          .label = launch.label,
           .block_count = step.block_count,
           .buffers = buffers.data(),
           .arguments = step.arguments.data(),
@@ -54,7 +54,7 @@ class RecipePlan final : public Plan {
 
  private:
   std::shared_ptr<KernelLibrary> library_;
-  std::string label_;
+
   Recipe recipe_;
   std::vector<KernelLibrary::Kernel*> kernels_;
 };
@@ -139,7 +139,7 @@ class PortableSource final : public KernelSource {
     for (const portable::Launch& launch : recipe.launches) {
       kernels.push_back(&library_->portable(launch.variant));
     }
-    return std::make_shared<RecipePlan>(library_, node, std::move(recipe), std::move(kernels));
+    return std::make_shared<RecipePlan>(library_, std::move(recipe), std::move(kernels));
   }
 
   // Builds at once, since a user's source may well be wrong and compiling is when they would know.
@@ -152,7 +152,7 @@ class PortableSource final : public KernelSource {
           return portable::complete_text(name, number, source);
         });
     library_->build(kernel);
-    return std::make_shared<RecipePlan>(library_, node, std::move(recipe), std::vector{&kernel});
+    return std::make_shared<RecipePlan>(library_, std::move(recipe), std::vector{&kernel});
   }
 
   std::shared_ptr<KernelLibrary> library_;

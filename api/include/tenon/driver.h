@@ -109,6 +109,7 @@ typedef struct tn_driver_launch {
   tn_driver_binding fault;
   uint32_t fault_code;
   uint32_t reserved;
+  const char* label; /* of the node, for a failure that is found later; copy it to keep it */
 } tn_driver_launch;
 
 /* With a NULL stream, which is all that a driver without the streams extension ever gets, `write`,
@@ -135,6 +136,7 @@ typedef struct tn_driver {
    *   "dtypes"          integers: the dtypes that kernels may be asked for. Default: all.
    *   "alignment"       bytes, a power of two, for operands and workspace. Default: the element's.
    *   "tail_padding"    bytes that kernels may read past an operand's end. Default: 0.
+   *                     The operator `copy` gets none for imported memory.
    *   "copy_alignment"  bytes, for the offsets of `copy` on a stream. For others, the runtime waits
    *                     for the stream and copies without one. Default: 1. */
   tn_status (*query)(tn_driver_device* device, const char* name, tn_value* out_value);
@@ -189,7 +191,7 @@ typedef struct tn_streams_extension {
   tn_status (*wait_event)(tn_driver_device* device, tn_driver_stream* stream,
                           tn_driver_event* event);
   /* Blocks until a recorded event is complete, while other threads go on submitting. Reports a
-   * failure of the work since the stream's previous event, naming the plan's label if it can. */
+   * failure of the work since the stream's previous event, naming the launch's label if it can. */
   tn_status (*synchronize_event)(tn_driver_device* device, tn_driver_event* event);
 } tn_streams_extension;
 

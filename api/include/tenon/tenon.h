@@ -105,7 +105,8 @@ TN_EXPORT tn_status tn_device_open(tn_runtime* runtime, const char* name,
                                    const tn_named_value* options, uint32_t option_count,
                                    tn_device** out_device);
 
-/* Gives the pool's unused blocks back to the driver. Waits for nothing. */
+/* Gives the pool's unused blocks, and the streams' scratch memory, back to the driver. Waits for
+ * nothing. */
 TN_EXPORT tn_status tn_device_trim(tn_device* device);
 
 /* ---- Memory ----
@@ -160,7 +161,8 @@ TN_EXPORT tn_status tn_memory_find(tn_device* device, uint64_t address, tn_memor
  * submitting call by default. Options:
  *   "asynchronous"   1 runs such a driver's work on a worker thread.
  *   "native_handle"  wraps the vendor's stream, which the caller keeps alive and destroys;
- *                    UNSUPPORTED if the driver cannot. */
+ *                    UNSUPPORTED if the driver cannot. Each wait on it asks the device anew, so
+ *                    poll an event instead of the stream. */
 TN_EXPORT tn_status tn_stream_create(tn_device* device, const tn_named_value* options,
                                      uint32_t option_count, tn_stream** out_stream);
 
@@ -243,7 +245,7 @@ typedef uint32_t tn_tensor_id;
  * stand in the shapes and strides of its graph, and in attributes of the type "dims". */
 #define TN_DIM_TOKEN_BASE (INT64_MIN / 2 + 0x7E000000000)
 #define TN_DIM_IS_SYMBOLIC(dim) \
-  ((dim) >= TN_DIM_TOKEN_BASE && (dim) < TN_DIM_TOKEN_BASE + 0x100000000)
+  ((dim) >= TN_DIM_TOKEN_BASE && (dim) < TN_DIM_TOKEN_BASE + ((int64_t)1 << 56))
 
 typedef struct tn_node {
   uint64_t size;
@@ -308,11 +310,12 @@ TN_EXPORT tn_status tn_graph_compile(tn_graph* graph, tn_device* device,
 
 /* ---- Operators: one node or a whole graph, immutable, launchable on many streams at once ----
  *
- * Properties: "reproducible" (1 if results repeat bit for bit).
+ * Properties: "reproducible" (1 if results repeat bit for bit, for every size planned so far).
  * Lists "input" (with ".name", ".state"), "output" (".name"), "symbol" (".name").
  * List "node", of the nodes that were kept: "node.operator", ".label", ".placement" ("native",
  *   "portable", "expanded", "host", or "runtime" for views, plain copies and empty tensors),
- *   ".reason" (why the earlier choices were passed over). */
+ *   ".reason" (why the earlier choices were passed over). That holds with each symbol at its
+ *   maximum; a launch that needs the host for other sizes says so in the log. */
 
 typedef struct tn_operator_description {
   uint64_t size;

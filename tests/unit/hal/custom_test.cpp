@@ -139,4 +139,19 @@ TEST_CASE("a malformed schema is refused with its cause") {
   expect_invalid("prefix.name", with("acme.twice", "twice"));
 }
 
+TEST_CASE("a built-in shape rule refuses an axis that was never range-checked") {
+  const Rig rig;
+  add_to(rig, {.size = sizeof(tn_operator_definition), .schema = R"(
+    format = 1
+    [[operator]]
+    name = "acme.pick"
+    class = "core"
+    shape = "gather"
+    inputs = [{ name = "data", type = "f32" }, { name = "indices", type = "f32" }]
+    outputs = [{ name = "result", type = "f32" }]
+    attributes = [{ name = "axis", type = "integer", default = 100 }])"});
+  expect_invalid("of the type axis",
+                 [&] { Operator(rig.device, {"acme.pick", {f32({2}), f32({2})}}); });
+}
+
 }  // namespace tenon::test

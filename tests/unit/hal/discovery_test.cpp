@@ -130,4 +130,9 @@ TEST_CASE("a bad device name says what there is, and a vendor's code and text ar
                [&] { Device(rig.runtime, "mock:0", {{"turbo", 1}}); });
 }
 
+TEST_CASE("a manifest for a later minor version may have keys that this one lacks") {
+  const Folder folder(manifest(mock_module(), "abi_minor = 99\nadded_later = true"));
+  CHECK(Device(folder.runtime(), "mock").name() == "mock");
+}
+
 }  // namespace tenon::test

@@ -164,4 +164,15 @@ TEST_CASE("an operator is unaffected by later changes to its graph") {
   CHECK(rig.run(op, {rig.upload({4})}) == Floats{-4});
 }
 
+TEST_CASE("at a size of zero, a reshape keeps its meaning and dead nodes stay dropped") {
+  const Rig rig;
+  Graph graph(rig.runtime);
+  const int64_t past = graph.symbol("past", 0, 8);
+  const tn_tensor_id x = graph.input("", f32({past, 4}));
+  graph.node("argmax", {x}, {{"axis", 0}});
+  const tn_tensor_id split = graph.node("reshape", {x}, {{"shape", {past, 2, -1}}});
+  graph.output("", graph.node("reduce_sum", {split}, {{"axes", {0, 1}}}));
+  CHECK(rig.run(graph.compile(rig.device), {Binding()}, {0}) == Floats{0, 0});
+}
+
 }  // namespace tenon::test

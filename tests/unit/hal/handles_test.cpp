@@ -117,4 +117,14 @@ TEST_CASE("threads share one operator, each with its own scratch memory and size
   CHECK(wrong == std::array{0, 0, 0, 0});
 }
 
+TEST_CASE("a message outlives later calls in which a driver declines something") {
+  const Rig rig("mock");
+  tn_fail(TN_ERROR_INTERNAL, "a message that is too long to lie inside a string object");
+  const char* message = tn_error_message();
+  const Operator broadcasting(rig.device, {"add", {f32({2}), f32({})}},
+                              {{"fallback", 1}, {"fallback_device", "reference"}});
+  CHECK(tn_error_message() == message);
+  CHECK(std::string(message).starts_with("a message that"));
+}
+
 }  // namespace tenon::test

@@ -157,4 +157,26 @@ TEST_CASE("transfers larger than the staging size arrive whole") {
   CHECK((rig.stream.read<uint32_t>(memory) == words));
 }
 
+TEST_CASE("sizes that keep growing leave a bounded cache") {
+  const Rig rig;
+  for (int64_t size = mebibyte; size < 200 * mebibyte; size += mebibyte) {
+    const Memory memory(rig.device, size);
+  }
+  CHECK(rig.statistic("memory.cached") <= 2 * rig.statistic("memory.peak"));
+}
+
+TEST_CASE("a stream's scratch memory is reclaimed by trimming, and when memory runs out") {
+  const Rig rig("reference", {{"memory_limit", mebibyte}});
+  Graph graph(rig.runtime);
+  const tn_tensor_id numbers = graph.node("iota", {}, {{"length", mebibyte / 6}, {"dtype", "f32"}});
+  graph.output("", graph.node("reduce_min", {numbers}, {{"axes", Dims{0}}}));
+  const Operator op = graph.compile(rig.device);
+  CHECK(rig.run(op, {}) == Floats{0});
+  CHECK(rig.statistic("memory.in_use") > mebibyte / 2);
+  rig.device.trim();
+  CHECK(rig.statistic("memory.in_use") + rig.statistic("memory.cached") == 0);
+  CHECK(rig.run(op, {}) == Floats{0});
+  CHECK(Memory(rig.device, mebibyte).size() == mebibyte);
+}
+
 }  // namespace tenon::test

@@ -115,4 +115,13 @@ TEST_CASE("a trace file that cannot be written is an error") {
   unsetenv("TENON_TRACE");
 }
 
+TEST_CASE("fallback to a driver that the parent started is refused in the child") {
+  CHECK(holds_in_child([] {
+    const Rig safe;
+    const Operator op(safe.device, {"neg", {f32({1})}}, {{"fallback", 1}});
+    return holds_in_child(
+        [&] { return to_status([&] { safe.run(op, {safe.upload({1})}); }) == TN_ERROR_FORKED; });
+  }));
+}
+
 }  // namespace tenon::test

@@ -187,4 +187,16 @@ TEST_CASE("a release callback may drop the last reference to the stream that run
   CHECK(released.wait_for(std::chrono::seconds(20)) == std::future_status::ready);
 }
 
+TEST_CASE("polls and waits work while a device with few events has them all in use") {
+  const Rig rig("sim", {{"profile", "ascend"}, {"delay_us", 2'000}});
+  const Memory memory(rig.device, 4);
+  constexpr int writes = 40;
+  for (int write = 0; write < writes; ++write) {
+    rig.stream.write(memory, Floats{static_cast<float>(write)});
+    const tn_status status = tn_stream_synchronize(rig.stream.get(), 0);
+    CHECK((status == TN_ERROR_TIMEOUT || status == TN_OK));
+  }
+  CHECK(rig.read(memory) == Floats{writes - 1});
+}
+
 }  // namespace tenon::test

@@ -116,7 +116,11 @@ TEST_CASE("a graph refuses what is not its own, and stays usable") {
   expect_invalid("already has a symbol named n", [&] { graph.symbol("n", 0, 1); });
   expect_invalid("cannot range from 2 to 1", [&] { graph.symbol("m", 2, 1); });
   expect_invalid("not always positive", [&] { graph.combine("divide", 8, n); });
-  expect_invalid("does not belong to this graph", [&] { Graph(rig.runtime).input("", f32({n})); });
+  expect_invalid("does not belong to this graph", [&] {
+    Graph other(rig.runtime);
+    other.symbol("n", 0, 8);
+    other.input("", f32({n}));
+  });
   expect_invalid("a is [n], b is [8]", [&] {
     graph.node("add", {x, graph.node("iota", {}, {{"length", 8}, {"dtype", "f32"}})});
   });
