@@ -56,8 +56,7 @@ tn_status create_event(tn_driver_device* handle, uint32_t timing, tn_driver_even
     }
     const std::lock_guard lock(device.event_creation);
     if (device.ledger.get(Count::events) >= device.profile.max_events) {
-      driver::fail(TN_ERROR_OUT_OF_MEMORY, "all {} events are in use",
-                   device.profile.max_events);
+      driver::fail(TN_ERROR_OUT_OF_MEMORY, "all {} events are in use", device.profile.max_events);
     }
     *out_event = device.events.add(std::make_shared<Event>(timing != 0));
   });

@@ -177,8 +177,7 @@ toml::table parse(const std::string& name) {
   }
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(name, ignored)) {
-    driver::fail(TN_ERROR_NOT_FOUND, "profile \"{}\" is neither a file nor one of {}", name,
-                 names);
+    driver::fail(TN_ERROR_NOT_FOUND, "profile \"{}\" is neither a file nor one of {}", name, names);
   }
   return toml::parse_file(name);
 }
@@ -190,12 +189,11 @@ Profile load_profile(const std::string& name) {
   try {
     table = parse(name);
   } catch (const toml::parse_error& error) {
-    driver::fail(TN_ERROR_INVALID_DATA, "profile {}, line {}: {}", name,
-                 error.source().begin.line, error.description());
+    driver::fail(TN_ERROR_INVALID_DATA, "profile {}, line {}: {}", name, error.source().begin.line,
+                 error.description());
   }
   if (table["format"].value_exact<int64_t>() != profile_format) {
-    driver::fail(TN_ERROR_INVALID_DATA, "profile {} must say format = {}", name,
-                 profile_format);
+    driver::fail(TN_ERROR_INVALID_DATA, "profile {} must say format = {}", name, profile_format);
   }
 
   Profile profile{.name = name};
