@@ -21,6 +21,7 @@ namespace tenon::opencl {
 struct Api {
   driver::SharedLibrary library{"TENON_OPENCL_LIBRARY", {"libOpenCL.so.1"}};
 
+  // NOLINTBEGIN(readability-identifier-naming)
   TENON_OPENCL_FUNCTION(clBuildProgram);
   TENON_OPENCL_FUNCTION(clCreateBuffer);
   TENON_OPENCL_FUNCTION(clCreateCommandQueue);
@@ -58,6 +59,7 @@ struct Api {
   TENON_OPENCL_FUNCTION(clRetainMemObject);
   TENON_OPENCL_FUNCTION(clSetKernelArg);
   TENON_OPENCL_FUNCTION(clWaitForEvents);
+  // NOLINTEND(readability-identifier-naming)
 };
 
 #undef TENON_OPENCL_FUNCTION

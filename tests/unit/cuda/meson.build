@@ -76,3 +76,31 @@ test(
   depends: driver_modules,
   timeout: 600,
 )
+
+test(
+  'cuda_language_models',
+  language_model_test,
+  env: with_double + {'TENON_DEVICE': 'cuda'},
+  depends: [driver_modules, cuda_double],
+  suite: 'full',
+  timeout: 1800,
+)
+
+on_cuda = ['--device', 'cuda', '--timeout', '300']
+test(
+  'cuda_conformance_runtime',
+  conformance,
+  args: on_cuda + ['--level', 'runtime', '--quick'],
+  env: with_double,
+  depends: [driver_modules, cuda_double],
+  timeout: 600,
+)
+test(
+  'cuda_conformance_quick',
+  conformance,
+  args: on_cuda + '--quick',
+  env: with_double,
+  depends: [driver_modules, cuda_double],
+  suite: 'full',
+  timeout: 3600,
+)

@@ -79,3 +79,18 @@ test(
   suite: 'full',
   timeout: 7200,
 )
+
+# Oclgrind preloads its library, which a sanitizer's run time does not allow.
+if get_option('b_sanitize') == 'none'
+  in_oclgrind = {'TENON_TEST_MODULE': opencl_module.full_path()}
+  test('oclgrind', oclgrind_test, env: in_oclgrind, depends: driver_modules, timeout: 600)
+  test(
+    'oclgrind_every_kernel',
+    oclgrind_test,
+    args: ['--no-skip', '--test-case=*in any small case'],
+    env: in_oclgrind,
+    depends: driver_modules,
+    suite: 'full',
+    timeout: 3600,
+  )
+endif

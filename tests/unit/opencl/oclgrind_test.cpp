@@ -90,8 +90,7 @@ struct Simulator {
   }
 
   void run(const conformance::Trial& trial) {
-    fmt::print("{}\n", conformance::describe(trial));
-    std::fflush(stdout);
+    INFO(conformance::describe(trial));
     const conformance::Tensors data = conformance::make_inputs(trial, random);
     std::vector<tn_tensor_type> output_types;
     const Operator op =
