@@ -90,7 +90,10 @@ std::vector<cl_device_id> discover() {
   if (devices.empty()) {
     fail(TN_ERROR_NOT_FOUND, "no OpenCL platform has a device{}", reasons);
   }
-  std::ranges::stable_sort(devices, {}, rank);
+  const std::vector<cl_device_id> listed = devices;
+  std::ranges::sort(devices, {}, [&](cl_device_id id) {
+    return std::pair(rank(id), std::ranges::find(listed, id));
+  });
   return devices;
 }
 
