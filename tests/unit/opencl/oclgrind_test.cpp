@@ -123,7 +123,14 @@ struct Simulator {
       for (const tn_dtype dtype : schemas::main_dtypes(*schema)) {
         for (const schemas::Case& written : schema->cases) {
           if (is_wanted(*schema, written, dtype)) {
-            run(conformance::make_trial(schema, written, schemas::plain_typing(*schema, dtype)));
+            auto trial =
+                conformance::make_trial(schema, written, schemas::plain_typing(*schema, dtype));
+            run(trial);
+            // A scatter that adds has kernels of its own.
+            if (schema->name.starts_with("scatter")) {
+              schemas::set_value(trial.attributes, "reduction", "add");
+              run(trial);
+            }
           }
         }
       }
