@@ -30,8 +30,8 @@ struct Settings {
 TN_EXPORT Settings& settings() asm("cuda_double_settings");
 
 // Makes one call fail with `code`: the one that follows `calls_before` others. With a function's
-// name, only calls of that function count. Calls that destroy something never fail, and a wait
-// that fails ruins its context.
+// name, only calls of that function count. Calls that destroy something never fail. Waiting and
+// recording an event fail as a crashed kernel makes them: the context is ruined.
 TN_EXPORT void inject(int code, int calls_before = 0,
                       const std::string& function = "") asm("cuda_double_inject");
 // Withdraws the injection, and says whether it had struck.

@@ -59,8 +59,9 @@ void strike_if_due(std::string_view function) {
   if (injection && !destroys(function) &&
       (injection->function.empty() || injection->function == function) &&
       injection->calls_before-- == 0) {
-    if (function.ends_with("Synchronize")) {
-      current_context()->ruined_by = static_cast<cuda::Result>(injection->code);
+    if (function.ends_with("Synchronize") || function == "cuEventRecord") {
+      current_context()->ruined_by = cuda::Result::illegal_address;
+      injection->code = static_cast<int>(cuda::Result::illegal_address);
     }
     throw Refusal{std::exchange(injection, std::nullopt)->code};
   }
