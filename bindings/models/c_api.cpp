@@ -1,10 +1,11 @@
 // The entry points of model.h: check the arguments, call C++, turn an exception into a status.
+#include <pthread.h>
 #include <tenon/model.h>
 
 #include <cstring>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <new>
 #include <random>
 #include <string>
 #include <tenon/tenon.hpp>
@@ -98,13 +99,31 @@ void clear(Raw** out_handle, const char* name) {
   *out_handle = nullptr;
 }
 
+// Keeps `value` until this thread's next query. A thread_local object would be gone by the time a
+// static destructor asks.
+const Value& keep_answer(Value value) {
+  static pthread_key_t key;
+  static const bool has_key =
+      pthread_key_create(&key, [](void* answer) { delete static_cast<Value*>(answer); }) == 0;
+  if (!has_key) {
+    throw std::bad_alloc();
+  }
+  if (auto* answer = static_cast<Value*>(pthread_getspecific(key))) {
+    *answer = std::move(value);
+    return *answer;
+  }
+  auto answer = std::make_unique<Value>(std::move(value));
+  if (pthread_setspecific(key, answer.get()) != 0) {
+    throw std::bad_alloc();
+  }
+  return *answer.release();
+}
+
 template <typename Object>
 void query(Object& object, const char* name, tn_value* out_value) {
   require(name, "name");
   require(out_value, "out_value");
-  thread_local std::optional<Value> answer;
-  answer = object.property(name);
-  *out_value = answer->to_c();
+  *out_value = keep_answer(object.property(name)).to_c();
 }
 
 ModelSettings read_model_settings(const Options& options) {

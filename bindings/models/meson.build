@@ -20,6 +20,8 @@ libtenon_model = shared_library(
   'weights.cpp',
   include_directories: root_include,
   dependencies: [tenon_cpp_dep, fmt_dep, json_dep, threads_dep],
+  # A thread that ends calls into the library to free its last answer, even after a dlclose.
+  link_args: '-Wl,-z,nodelete',
   soversion: 1,
   install: true,
   install_rpath: '$ORIGIN',

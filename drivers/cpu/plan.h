@@ -12,6 +12,7 @@
 #include "drivers/common/host_memory.h"
 #include "drivers/common/node.h"
 #include "drivers/cpu/team.h"
+#include "drivers/cpu/thread_slot.h"
 #include "kernels/cpu/kernels.h"
 
 namespace tenon::cpu {
@@ -72,10 +73,7 @@ template <typename Blocks, typename Body>
 void for_ranges_with(Team& team, int64_t count, int64_t unit_cost, const Body& body) {
   std::atomic<bool> exhausted{false};
   team.for_ranges(count, unit_cost, [&](int64_t first, int64_t last) {
-    thread_local std::unique_ptr<Blocks> blocks;
-    if (blocks == nullptr) {
-      blocks.reset(new (std::nothrow) Blocks);
-    }
+    auto* blocks = thread_slot<Blocks>();
     if (blocks == nullptr) {
       exhausted = true;
       return;

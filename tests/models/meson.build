@@ -55,6 +55,12 @@ test(
   depends: driver_modules,
   suite: 'threads',
 )
+test(
+  'models after main',
+  executable('model_exit_test', 'exit_test.cpp', dependencies: model_harness_dep),
+  env: on_cpu,
+  depends: driver_modules,
+)
 other_devices = {'reference': {'TENON_DEVICE': 'reference'}}
 foreach profile : ['generic', 'ascend', 'cambricon', 'kunlun']
   other_devices += {'sim ' + profile: {'TENON_DEVICE': 'sim', 'TENON_SIM_PROFILE': profile}}

@@ -35,6 +35,20 @@ bool adds(const Rig& rig) {
   return rig.run(add, {rig.upload(Floats(count, 1)), rig.upload({2})}) == Floats(count, 3);
 }
 
+// With this many rows and a variable B, cpu works in a block that belongs to the calling thread.
+bool multiplies_inline(const Rig& rig) {
+  constexpr int64_t rows = 32;
+  constexpr int64_t size = 64;
+  const Stream stream(rig.device);
+  const Operator matmul(rig.device, {"matmul", {f32({rows, size}), f32({size, size})}});
+  const Memory a = rig.upload(Floats(rows * size, 1));
+  const Memory b = rig.upload(Floats(size * size, 2));
+  const Memory product = rig.poisoned(rows * size);
+  rig.stream.synchronize();
+  matmul.launch(stream, {a, b}, {product});
+  return stream.read<float>(product) == Floats(rows * size, 2 * size);
+}
+
 }  // namespace
 
 TEST_CASE("a child works when its parent has only listed devices") {
@@ -70,7 +84,8 @@ TEST_CASE("a static object may use and release its handles after main") {
     struct Late {
       std::optional<Rig> rig;
       ~Late() {
-        const bool works = adds(*rig) && tn_device_trim(nullptr) == TN_ERROR_INVALID_HANDLE &&
+        const bool works = adds(*rig) && multiplies_inline(*rig) &&
+                           tn_device_trim(nullptr) == TN_ERROR_INVALID_HANDLE &&
                            std::string(tn_error_message()) == "the device is null";
         if (!works) {
           _exit(1);
@@ -79,7 +94,7 @@ TEST_CASE("a static object may use and release its handles after main") {
     };
     static Late late;
     late.rig.emplace("cpu", NamedValues(), NamedValues{{"asynchronous", 1}});
-    return adds(*late.rig);
+    return adds(*late.rig) && multiplies_inline(*late.rig);
   }));
 }
 
