@@ -23,16 +23,17 @@ class DecoderBuilder {
         tokens_(graph_.symbol("tokens", 1, std::min(most_chunk_tokens, config.context))),
         logit_rows_(graph_.symbol("logit_rows", 0, std::min(most_chunk_logits, config.context))),
         capacity_(graph_.symbol("capacity", 1, config.context)),
-        ids_(graph_.input("ids", dense(TN_I32, {tokens_}))),
+        embeddings_(graph_.input("embeddings", dense(TN_F32, {tokens_, config.hidden}))),
         positions_(graph_.input("positions", dense(TN_I32, {tokens_}))),
         logit_tokens_(graph_.input("logit_tokens", dense(TN_I32, {logit_rows_}))),
         length_(graph_.input("length", dense(TN_I32, {1}))) {}
 
   Graph build() && {
     scope_ = "embedding";
-    Tensor x = look_up(weights_.token_table, ids_);
+    Tensor x = embeddings_;
     if (config_.family == Family::gpt2) {
-      x = node("add", {x, look_up(weights_.position_table, positions_)});
+      const Tensor rows = node("gather", {graph_.constant(weights_.position_table), positions_});
+      x = node("add", {x, cast(rows, TN_F32)});
     } else {
       add_angles();
     }
@@ -55,14 +56,6 @@ class DecoderBuilder {
   }
 
  private:
-  // Rows are rounded as the other weights are, so the result is the same wherever the table lies.
-  Tensor look_up(const Constant& table, Tensor indices) {
-    const Tensor rows = node("gather", {graph_.constant(table), indices});
-    const Tensor widened = cast(rows, TN_F32);
-    const bool rounded = graph_.type(rows).dtype == weights_.dtype;
-    return rounded ? widened : cast(cast(widened, weights_.dtype), TN_F32);
-  }
-
   // Once for all layers: [1, tokens, head size / 2].
   void add_angles() {
     scope_ = "positions";
@@ -180,7 +173,7 @@ class DecoderBuilder {
   int64_t tokens_;
   int64_t logit_rows_;
   int64_t capacity_;
-  Tensor ids_;
+  Tensor embeddings_;
   Tensor positions_;
   Tensor logit_tokens_;
   Tensor length_;

@@ -18,8 +18,8 @@ inline constexpr int64_t most_chunk_logits = 64;
 // each time.
 //
 //   symbols  tokens; logit rows; the capacity of the cache
-//   inputs   i32: ids [tokens]; positions [tokens]; the tokens that need logits [logit rows]; the
-//            length of the sequence with this chunk [1]
+//   inputs   f32 embeddings [tokens, hidden]; then in i32: positions [tokens]; the tokens that need
+//            logits [logit rows]; the length of the sequence with this chunk [1]
 //   state    for each layer, keys and then values: [1, key heads, capacity, head size]
 //   output   f32 logits [logit rows, vocabulary]
 Graph build_decoder_graph(const Runtime& runtime, const Config& config, const Weights& weights,

@@ -5,6 +5,7 @@
 #include "bindings/models/decoder_graph.h"
 #include "bindings/models/folder.h"
 #include "bindings/models/report.h"
+#include "bindings/models/stored_constant.h"
 
 namespace tenon::models {
 
@@ -18,7 +19,7 @@ Model::Model(Runtime runtime, Device device, const std::string& folder, ModelSet
          "device {} has no {}: choose other weights, and the file's will be converted",
          device_.name(), dtype_name(settings.weights));
   }
-  weights_ = read_weights(folder, config_, settings.weights, device_);
+  weights_ = read_weights(folder, config_, settings.weights);
   // Compiling puts the weights on the device, and finds what the device cannot run.
   decoder(TN_F32);
 }
@@ -30,6 +31,13 @@ Operator Model::decoder(tn_dtype cache_dtype) {
     decoders_.emplace(cache_dtype, graph.compile(device_, compile_options_));
   }
   return decoders_.at(cache_dtype);
+}
+
+void Model::embed(std::span<const int64_t> tokens, std::span<float> rows) const {
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    read_row(weights_.token_table, tokens[index], weights_.dtype,
+             rows.subspan(index * config_.hidden, config_.hidden));
+  }
 }
 
 std::string Model::host_nodes() {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tenon/tenon.hpp>
@@ -26,6 +27,9 @@ class Model {
 
   // The decoder graph for a dtype of the cache, compiled when it is first asked for.
   Operator decoder(tn_dtype cache_dtype);
+
+  // Writes the embedding of each token, rounded as the other weights are. The ids must be valid.
+  void embed(std::span<const int64_t> tokens, std::span<float> rows) const;
 
   Value property(std::string_view name);
 

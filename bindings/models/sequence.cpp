@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t first_capacity = 2048;
 
 // The graph's integer inputs, in its order.
-enum Operand : uint8_t { ids, positions, logit_tokens, total_length, operand_count };
+enum Operand : uint8_t { positions, logit_tokens, total_length, operand_count };
 
 int64_t checked_limit(const Config& config, std::optional<int64_t> capacity) {
   const int64_t limit = capacity.value_or(config.context);
@@ -41,6 +41,8 @@ Sequence::Sequence(std::shared_ptr<Model> model, tn_dtype cache_dtype,
       limit_(checked_limit(config_, capacity)),
       decoder_(model_->decoder(cache_dtype)),
       stream_(model_->device()),
+      embeddings_(std::min(most_chunk_tokens, limit_) * config_.hidden),
+      device_embeddings_(model_->device(), embeddings_.size() * sizeof(float)),
       operand_stride_(operand_stride(model_->device())),
       operands_(operand_count * operand_stride_),
       device_operands_(model_->device(), operands_.size() * sizeof(int32_t)) {
@@ -141,11 +143,13 @@ void Sequence::reserve_logits(int64_t rows) {
 
 void Sequence::submit_chunk(std::span<const int64_t> tokens, int64_t position, int64_t logit_rows) {
   const int64_t count = std::ssize(tokens);
+  const std::span<float> rows = std::span(embeddings_).first(count * config_.hidden);
+  model_->embed(tokens, rows);
+  stream_.write(device_embeddings_, rows);
+
   const auto start_of = [this](Operand operand) {
     return operands_.begin() + (operand * operand_stride_);
   };
-  std::ranges::transform(tokens, start_of(ids),
-                         [](int64_t token) { return static_cast<int32_t>(token); });
   std::iota(start_of(positions), start_of(positions) + count, static_cast<int32_t>(position));
   std::iota(start_of(logit_tokens), start_of(logit_tokens) + logit_rows,
             static_cast<int32_t>(count - logit_rows));
@@ -153,7 +157,8 @@ void Sequence::submit_chunk(std::span<const int64_t> tokens, int64_t position, i
   stream_.write(device_operands_, operands_);
 
   std::vector<Binding> inputs;
-  inputs.reserve(operand_count + caches_.size());
+  inputs.reserve(1 + operand_count + caches_.size());
+  inputs.emplace_back(device_embeddings_);
   for (int64_t operand = 0; operand < operand_count; ++operand) {
     inputs.emplace_back(device_operands_, operand * operand_stride_ * sizeof(int32_t));
   }

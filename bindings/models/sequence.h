@@ -41,7 +41,11 @@ class Sequence {
   Operator decoder_;
   Stream stream_;
 
-  // The graph's four integer inputs, one after another, so that a single copy delivers them.
+  // Room for one chunk.
+  std::vector<float> embeddings_;
+  Memory device_embeddings_;
+
+  // The graph's three integer inputs, one after another, so that a single copy delivers them.
   int64_t operand_stride_;
   std::vector<int32_t> operands_;
   Memory device_operands_;

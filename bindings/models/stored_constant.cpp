@@ -57,21 +57,24 @@ void convert_from(const StoredTensor& tensor, std::string_view piece, tn_dtype t
   }
 }
 
-// Returns the end of what it wrote.
+// Converts some of a tensor's bytes, and evicts them. Returns the end of what it wrote.
+char* convert_piece(const StoredTensor& tensor, std::string_view piece, tn_dtype to, char* target) {
+  if (tensor.dtype == to) {
+    std::memcpy(target, piece.data(), piece.size());
+  } else if (tensor.dtype == TN_F32) {
+    convert_from<TN_F32>(tensor, piece, to, target);
+  } else if (tensor.dtype == TN_F16) {
+    convert_from<TN_F16>(tensor, piece, to, target);
+  } else {
+    convert_from<TN_BF16>(tensor, piece, to, target);
+  }
+  tensor.file->evict(piece);
+  return target + (piece.size() / dtype_size(tensor.dtype) * dtype_size(to));
+}
+
 char* convert(const StoredTensor& tensor, tn_dtype to, char* target) {
   for (uint64_t offset = 0; offset < tensor.bytes.size(); offset += piece_bytes) {
-    const std::string_view piece = tensor.bytes.substr(offset, piece_bytes);
-    if (tensor.dtype == to) {
-      std::memcpy(target, piece.data(), piece.size());
-    } else if (tensor.dtype == TN_F32) {
-      convert_from<TN_F32>(tensor, piece, to, target);
-    } else if (tensor.dtype == TN_F16) {
-      convert_from<TN_F16>(tensor, piece, to, target);
-    } else {
-      convert_from<TN_BF16>(tensor, piece, to, target);
-    }
-    tensor.file->evict(piece);
-    target += piece.size() / dtype_size(tensor.dtype) * dtype_size(to);
+    target = convert_piece(tensor, tensor.bytes.substr(offset, piece_bytes), to, target);
   }
   return target;
 }
@@ -134,6 +137,25 @@ Constant stored_constant(std::vector<StoredTensor> parts, tn_dtype dtype) {
     return {type, std::make_unique<FileBytes>(std::move(parts.front()))};
   }
   return {type, std::make_unique<ConvertedBytes>(std::move(parts), type)};
+}
+
+void read_row(const StoredTensor& table, int64_t row, tn_dtype precision, std::span<float> values) {
+  const uint64_t row_bytes = values.size() * dtype_size(table.dtype);
+  convert_piece(table, table.bytes.substr(row * row_bytes, row_bytes), TN_F32,
+                reinterpret_cast<char*>(values.data()));
+  if (precision == TN_F32 || precision == table.dtype) {
+    return;
+  }
+  for (float& value : values) {
+    value = precision == TN_F16 ? from_f16(to_f16(value)) : from_bf16(to_bf16(value));
+  }
+}
+
+void check_fits_f16(const StoredTensor& tensor) {
+  const Mapping scratch(piece_bytes);
+  for (uint64_t offset = 0; offset < tensor.bytes.size(); offset += piece_bytes) {
+    convert_piece(tensor, tensor.bytes.substr(offset, piece_bytes), TN_F16, scratch.data());
+  }
 }
 
 bool same_contents(const StoredTensor& left, const StoredTensor& right) {

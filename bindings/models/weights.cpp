@@ -21,10 +21,8 @@ struct Part {
 
 class WeightReader {
  public:
-  WeightReader(const std::string& folder, const Config& config, tn_dtype dtype,
-               const Device& device)
+  WeightReader(const std::string& folder, const Config& config, tn_dtype dtype)
       : config_(config),
-        device_(device),
         gpt2_(config.family == Family::gpt2),
         checkpoint_(folder, gpt2_ ? "transformer." : "model.") {
     weights_.dtype = dtype;
@@ -45,9 +43,8 @@ class WeightReader {
   void read_gpt2() {
     const int64_t hidden = config_.hidden;
     read_tokens_and_head("wte.weight");
-    const StoredTensor positions = checkpoint_.take("wpe.weight", {config_.context, hidden});
-    weights_.position_table = stored_constant({positions}, table_dtype(positions, false));
-    count(positions, weights_.dtype);
+    weights_.position_table =
+        constant({checkpoint_.take("wpe.weight", {config_.context, hidden})}, weights_.dtype);
 
     for (int64_t index = 0; index < config_.layers; ++index) {
       const std::string layer = fmt::format("h.{}.", index);
@@ -123,24 +120,13 @@ class WeightReader {
     }
 
     weights_.head.weight = constant({head}, weights_.dtype);
-    const tn_dtype dtype = table_dtype(table, shared);
-    weights_.token_table =
-        shared && dtype == weights_.dtype ? weights_.head.weight : stored_constant({table}, dtype);
+    weights_.token_table = table;
     if (!shared) {
       count(table, weights_.dtype);
+      if (weights_.dtype == TN_F16 && table.dtype != TN_F16) {
+        check_fits_f16(table);
+      }
     }
-  }
-
-  // A device that reads host memory can look rows up in the file itself, and then only those rows
-  // are ever resident. Where a copy is needed anyway, the narrower dtype is the better one.
-  [[nodiscard]] tn_dtype table_dtype(const StoredTensor& table, bool is_also_head) const {
-    if (weights_.dtype == TN_F16 && !is_also_head) {
-      return TN_F16;  // only converting it shows whether its values fit
-    }
-    const bool readable =
-        device_.query("host_addressable").integer() != 0 && has_dtype(device_, table.dtype);
-    const bool narrower = dtype_size(table.dtype) < dtype_size(weights_.dtype);
-    return readable && (table.aligned() || narrower) ? table.dtype : weights_.dtype;
   }
 
   Norm norm(const std::string& name) {
@@ -193,7 +179,6 @@ class WeightReader {
   }
 
   const Config& config_;
-  const Device& device_;
   bool gpt2_;
   Checkpoint checkpoint_;
   Weights weights_;
@@ -202,9 +187,8 @@ class WeightReader {
 
 }  // namespace
 
-Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype,
-                     const Device& device) {
-  return WeightReader(folder, config, dtype, device).read();
+Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype) {
+  return WeightReader(folder, config, dtype).read();
 }
 
 bool has_dtype(const Device& device, tn_dtype dtype) {

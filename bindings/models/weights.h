@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bindings/models/config.h"
+#include "bindings/models/safetensors.h"
 
 namespace tenon::models {
 
@@ -33,8 +34,9 @@ struct Layer {
 
 struct Weights {
   tn_dtype dtype = TN_F32;  // of the matrices
-  // The two tables may be in the file's dtype instead.
-  Constant token_table;
+  // It stays in the file, where the host reads the rows that are fed. As a constant it would be
+  // copied whole for a device with its own memory, and from a file whose data is not aligned.
+  StoredTensor token_table;
   Constant position_table;
   std::vector<Layer> layers;
   Norm final_norm;
@@ -44,9 +46,8 @@ struct Weights {
   int64_t bytes = 0;
 };
 
-// Checks every tensor against the config. No data is read until the constants are first used.
-Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype,
-                     const Device& device);
+// Checks every tensor against the config. A constant's data is not read until it is first used.
+Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype);
 
 bool has_dtype(const Device& device, tn_dtype dtype);
 

@@ -104,7 +104,8 @@ class Suite {
     fmt::print("{}, {} threads\n", name, threads_);
     const testing::SeededCheckpoint checkpoint(shape);
     const testing::TemporaryFolder folder;
-    checkpoint.write(folder.path());
+    // As in the published GPT-2, the data is not aligned, so none of it can be used in place.
+    checkpoint.write(folder.path(), {.misalignment = 3});
     const Work work(checkpoint);
     for (const tn_dtype weights : {TN_F32, TN_F16, TN_BF16}) {
       const bool also_long = weights == TN_F32 && shape.context > long_context;

@@ -117,6 +117,21 @@ TEST_CASE_FIXTURE(Folder, "data that is not aligned loads") {
   }
 }
 
+TEST_CASE_FIXTURE(Folder, "the token table is not copied to the device, aligned or not") {
+  for (const bool tied : {true, false}) {
+    for (const int misalignment : {0, 3}) {
+      const SeededCheckpoint wordy({.architecture = "gpt2", .vocabulary = 50000, .tied = tied});
+      wordy.write(path, {.misalignment = misalignment});
+      const Device device = open_device();
+      const int64_t before = device.query("memory.in_use").integer();
+      const TestModel model(path, {}, device);
+      // The head is as large as the table, and all else is small.
+      const int64_t head_bytes = wordy.shape.vocabulary * wordy.shape.hidden * 4;
+      CHECK(device.query("memory.in_use").integer() - before < head_bytes * 3 / 2);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Folder, "tied weights load from both tensors or from the head alone") {
   const SeededCheckpoint clean = checkpoint;
   checkpoint.tensors["lm_head.weight"] = checkpoint.tensors[table_name];
