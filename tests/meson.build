@@ -18,5 +18,7 @@ subdir('unit/kernel_compilers')
 subdir('unit/opencl')
 subdir('unit/cuda')
 subdir('faulty_driver')
-subdir('conformance/tests')
+if cli11_dep.found()
+  subdir('conformance/tests')
+endif
 subdir('benchmarks')

@@ -1,3 +1,9 @@
+# The kit is a subcommand of `tenon`. Without it, the tests that run it are left out.
+if not cli11_dep.found()
+  conformance = disabler()
+  subdir_done()
+endif
+
 conformance_deps = [
   tenon_cpp_dep,
   schema_reader_dep,
@@ -57,7 +63,7 @@ conformance = executable(
   'command_line.cpp',
   'main.cpp',
   link_with: conformance_library,
-  dependencies: [conformance_deps, dependency('CLI11', include_type: 'system')],
+  dependencies: [conformance_deps, cli11_dep],
   install: true,
   install_dir: get_option('libexecdir') / 'tenon',
   install_rpath: '$ORIGIN/../..' / get_option('libdir'),

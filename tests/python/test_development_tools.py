@@ -87,3 +87,11 @@ def test_clean_results_are_cached_by_content_across_checkouts(devtools, monkeypa
     assert [check("first", flag="-DB"), check("first", version="20")] == ["ran", "ran"]
     assert [check("first", {"part.h": "fault"}) for _ in range(2)] == ["objected", "objected"]
     assert check("first") == "cached"
+
+
+def test_a_build_without_the_command_needs_no_cli11(root, tmp_path):
+    disabled = [f"-D{feature}=disabled" for feature in ("cli", "python", "opencl", "cuda")]
+    subprocess.run(["meson", "setup", *disabled, tmp_path, root], check=True)
+    dependencies = (tmp_path / "meson-info/intro-dependencies.json").read_text()
+    assert "fmt" in dependencies
+    assert "CLI11" not in dependencies
