@@ -107,6 +107,9 @@ def test_a_tokenizers_own_truncation_is_off(write_model, tmp_path):
         (["x" * 65], 1, "the prompt has 65 tokens, and the model's context holds 64"),
         ([""], 1, "the prompt is empty"),
         ([b"caf\xe9"], 1, "not UTF-8"),
+        (["--system", b"\xff", "x"], 1, "--system is not UTF-8"),
+        (["--weights", b"\xff", "x"], 1, "--weights is not UTF-8"),
+        (["--model", "~no-such-user/x", "x"], 1, "there is no folder ~no-such-user/x"),
         (["--system", "Be brief.", "x"], 1, "no chat template"),
         (["--device", "abacus", "x"], 1, "abacus"),
         (["--weights", "f8", "x"], 1, "f8"),
@@ -142,6 +145,26 @@ def test_bad_files_are_explained(generate, write_model, tmp_path, filename, cont
     else:
         path.write_bytes(content)
     assert message in generate(tmp_path, "x", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("model.gguf", "is a GGUF file"), ("", "it has model.gguf, a GGUF file")]
+)
+def test_gguf_is_named(generate, tmp_path, name, message):
+    (tmp_path / "model.gguf").write_bytes(b"GGUF\x03" + bytes(64))
+    assert message in generate(tmp_path / name, "x", status=1).stderr
+
+
+def test_a_clone_without_lfs_is_named(generate, write_model, tmp_path):
+    write_model(tmp_path)
+    for filename in ("model.safetensors", "tokenizer.json"):
+        (tmp_path / filename).write_text("version https://git-lfs.github.com/spec/v1\nsize 1\n")
+    assert "a Git LFS pointer" in generate(tmp_path, "x", status=1).stderr
+
+
+def test_the_weights_file_is_not_taken_for_its_folder(generate, model_folder):
+    result = generate(model_folder / "model.safetensors", "x", status=1)
+    assert "is a file, not a folder" in result.stderr
 
 
 def test_a_closed_pipe_ends_it_quietly(program, model_folder):

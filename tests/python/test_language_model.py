@@ -37,6 +37,25 @@ def test_rewind_and_reset_forget(model):
     assert_allclose(model.feed(IDS), expected, atol=1e-4)
 
 
+def test_the_first_sequence_is_allocated_when_it_is_fed(write_model, tmp_path):
+    model = tenon.LanguageModel(write_model(tmp_path, context=2048), tenon.Device("sim"))
+    loaded = model.device.query("memory.in_use")
+    model.reset()
+    assert (model.length, model.device.query("memory.in_use")) == (0, loaded)
+    model.feed(IDS)
+    cache_bytes = 2 * 2048 * 64 * 4
+    assert model.device.query("memory.in_use") >= loaded + cache_bytes
+
+
+def test_a_capacity_limits_the_first_sequence(model_folder):
+    model = tenon.LanguageModel(model_folder, capacity=len(IDS))
+    model.feed(IDS)
+    with pytest.raises(tenon.InvalidArgumentError, match="capacity of 6"):
+        model.feed([1])
+    with pytest.raises(tenon.InvalidArgumentError, match="capacity is 65"):
+        model.sequence(capacity=65)
+
+
 def test_sequences_run_side_by_side_and_outlive_their_model(model_folder):
     model = tenon.LanguageModel(model_folder)
     prompts = [IDS[:length] for length in (2, 4, 6)]

@@ -21,7 +21,10 @@ class ModelFiles:
 
     def __init__(self, name_or_dir: str | os.PathLike[str], revision: str | None = None) -> None:
         self.name = os.fspath(name_or_dir)
-        self.folder = Path(self.name).expanduser()
+        try:
+            self.folder = Path(self.name).expanduser()
+        except RuntimeError:
+            raise NotFoundError(f"there is no folder {self.name}: its home is unknown") from None
         self._revision = revision
         self.is_remote = not self.folder.exists()
         if not self.name:

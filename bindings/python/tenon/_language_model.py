@@ -2,6 +2,7 @@
 
 import operator
 import os
+import threading
 from typing import Any
 
 import numpy as np
@@ -33,13 +34,18 @@ class Sequence:
     """The tokens seen so far, as a KV cache. Make one with `LanguageModel.sequence`."""
 
     def __init__(self, model: _native.Model, cache: str, capacity: int | None) -> None:
-        options = {"cache": cache} if capacity is None else {"cache": cache, "capacity": capacity}
-        self._sequence = _native.sequence_create(model, options)
+        self._model = model
+        self._cache = cache
+        self._capacity = capacity
         self._logit_count: int = _native.model_query(model, "vocabulary")
+        self._handle: _native.ModelSequence | None = None
+        self._creation = threading.Lock()
 
     @property
     def length(self) -> int:
-        length: int = _native.sequence_query(self._sequence, "length")
+        if self._handle is None:
+            return 0
+        length: int = _native.sequence_query(self._handle, "length")
         return length
 
     def feed(self, ids: ArrayLike) -> NDArray[np.float32]:
@@ -55,14 +61,24 @@ class Sequence:
         """Keeps only the first `length` tokens."""
         if not 0 <= operator.index(length) <= self.length:
             raise InvalidArgumentError(f"cannot rewind to {length} of {self.length} tokens")
-        _native.sequence_rewind(self._sequence, operator.index(length))
+        if self._handle is not None:
+            _native.sequence_rewind(self._handle, operator.index(length))
 
     def reset(self) -> None:
         self.rewind(0)
 
+    def _allocate(self) -> _native.ModelSequence:
+        """Creates the cache, if this is the first call."""
+        with self._creation:
+            if self._handle is None:
+                capacity = {} if self._capacity is None else {"capacity": self._capacity}
+                options = {"cache": self._cache, **capacity}
+                self._handle = _native.sequence_create(self._model, options)
+            return self._handle
+
     def _append(self, tokens: NDArray[np.int64], rows: int) -> NDArray[np.float32]:
         logits = np.empty((rows, self._logit_count), np.float32)
-        _native.sequence_feed(self._sequence, tokens, logits)
+        _native.sequence_feed(self._allocate(), tokens, logits)
         return logits
 
 
@@ -70,7 +86,8 @@ class LanguageModel(Sequence):
     """A Hugging Face model, from a folder or by its name on the Hub, with a first sequence.
 
     `weights` is how the matrices are held ("f32", "f16" or "bf16"), and `cache` how keys and values
-    are ("f32" or "f16"). `fallback` lets operators that the device lacks run on the host.
+    are ("f32" or "f16"). `fallback` lets operators that the device lacks run on the host. The first
+    sequence is allocated when it is first fed, with `capacity` as in `sequence`.
     """
 
     def __init__(
@@ -80,6 +97,7 @@ class LanguageModel(Sequence):
         weights: str = "f32",
         *,
         cache: str = "f32",
+        capacity: int | None = None,
         fallback: bool | None = None,
         revision: str | None = None,
     ) -> None:
@@ -104,9 +122,7 @@ class LanguageModel(Sequence):
             files.download_weights()
             model = load()
 
-        super().__init__(model, cache, None)
-        self._model = model
-        self._cache = cache
+        super().__init__(model, cache, capacity)
         self.folder = files.folder
         self.vocabulary: int = self.query("vocabulary")
         self.context: int = self.query("context")
@@ -121,7 +137,9 @@ class LanguageModel(Sequence):
 
     def sequence(self, *, cache: str | None = None, capacity: int | None = None) -> Sequence:
         """Another sequence over the same weights. With a `capacity`, it never allocates again."""
-        return Sequence(self._model, cache or self._cache, capacity)
+        sequence = Sequence(self._model, cache or self._cache, capacity)
+        sequence._allocate()
+        return sequence
 
 
 class Sampler:

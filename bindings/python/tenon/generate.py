@@ -78,14 +78,23 @@ def _make_sampler(arguments: argparse.Namespace) -> tenon.Sampler:
     return sampler
 
 
+def _decode(raw: bytes, what: str) -> str:
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise tenon.InvalidArgumentError(f"{what} is not UTF-8, at byte {error.start}") from None
+
+
+def _decode_options(arguments: argparse.Namespace) -> None:
+    """Reads the options that are text as UTF-8. A folder's name may be any bytes."""
+    for name in ("system", "revision", "device", "weights", "cache"):
+        if (value := getattr(arguments, name)) is not None:
+            setattr(arguments, name, _decode(os.fsencode(value), f"--{name}"))
+
+
 def _read_prompt(argument: str) -> str:
     raw = sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)
-    try:
-        prompt = raw.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise tenon.InvalidArgumentError(
-            f"the prompt is not UTF-8, at byte {error.start}"
-        ) from None
+    prompt = _decode(raw, "the prompt")
     if not prompt:
         raise tenon.InvalidArgumentError("the prompt is empty")
     return prompt
@@ -135,19 +144,21 @@ class _Generation:
 
 
 def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler) -> None:
+    _decode_options(arguments)
     prompt = _read_prompt(arguments.prompt)
     options = {} if arguments.threads is None else {"threads": arguments.threads}
     device = tenon.Device(arguments.device, fallback=arguments.fallback, **options)
 
+    # The model comes first, since its loader can say what a wrong file or folder is.
+    model = tenon.LanguageModel(
+        arguments.model, device, arguments.weights, revision=arguments.revision
+    )
     tokenizer = Tokenizer(ModelFiles(arguments.model, arguments.revision))
     is_chat = bool(tokenizer.chat_template) and not arguments.raw
     if arguments.system is not None and not is_chat:
         raise tenon.InvalidArgumentError(f"{arguments.model} has no chat template for --system")
     ids = tokenizer.encode_chat(prompt, arguments.system) if is_chat else tokenizer.encode(prompt)
 
-    model = tenon.LanguageModel(
-        arguments.model, device, arguments.weights, revision=arguments.revision
-    )
     limit = _token_limit(arguments.max_tokens, len(ids), model.context)
     sequence = model.sequence(cache=arguments.cache, capacity=len(ids) + limit - 1)
     end_tokens = set(model.end_tokens)
