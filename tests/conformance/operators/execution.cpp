@@ -11,9 +11,16 @@
 namespace tenon::conformance {
 namespace {
 
+struct Poison {
+  uint8_t read;     // around what the operator only reads
+  uint8_t written;  // in and around what it writes
+};
+
 // The first is NaN in every float dtype. The second differs, so that a result which is left
-// unwritten, or which depends on the poison, cannot be right both times.
-constexpr std::array<uint8_t, 2> poisons = {0xFF, 0x5A};
+// unwritten, or which depends on the poison, cannot be right both times. Its two bytes differ
+// too: a kernel that runs past the end of its operands may copy one guard to the other, as relu
+// does.
+constexpr std::array<Poison, 2> poisons = {{{0xFF, 0xFF}, {0x5A, 0xA5}}};
 
 bool is_bound(const TrialInput& input) {
   return input.source != Source::constant && input.source != Source::transposed_constant;
@@ -23,12 +30,13 @@ bool is_bound(const TrialInput& input) {
 class Launch {
  public:
   Launch(const Device& device, Stream stream, const Trial& trial, const Tensors& data,
-         uint8_t poison)
+         Poison poison)
       : device_(device), stream_(std::move(stream)), trial_(trial), poison_(poison) {
     for (size_t index = 0; index < data.size(); ++index) {
       const TrialInput& input = trial.inputs[index];
       if (input.source == Source::memory) {
-        inputs_.emplace_back(index, guarded(data[index].type(), input.layout, &data[index]));
+        const uint8_t byte = trial.overwritten == index ? poison.written : poison.read;
+        inputs_.emplace_back(index, guarded(data[index].type(), input.layout, byte, &data[index]));
       }
       if (input.source == Source::scalar) {
         bindings_.push_back(Binding::scalar(data[index].bytes().data()));
@@ -42,12 +50,12 @@ class Launch {
   tn_status run(const Operator& compiled, const std::vector<tn_tensor_type>& output_types) {
     std::vector<Binding> targets;
     for (size_t index = trial_.overwritten ? 1 : 0; index < output_types.size(); ++index) {
-      outputs_.push_back(guarded(output_types[index], trial_.output_layout));
+      outputs_.push_back(guarded(output_types[index], trial_.output_layout, poison_.written));
       targets.push_back(outputs_.back().binding());
     }
     const auto workspace_size = static_cast<int64_t>(compiled.workspace_size());
     if (workspace_size != 0) {
-      workspace_ = guarded(dense(TN_U8, {workspace_size}), Layout::dense);
+      workspace_ = guarded(dense(TN_U8, {workspace_size}), Layout::dense, poison_.written);
     }
     return to_status([&] {
       compiled.launch(stream_, bindings_, targets, {},
@@ -78,9 +86,9 @@ class Launch {
   }
 
  private:
-  GuardedBuffer guarded(const tn_tensor_type& type, Layout layout,
+  GuardedBuffer guarded(const tn_tensor_type& type, Layout layout, uint8_t poison,
                         const Tensor* contents = nullptr) const {
-    GuardedBuffer buffer(device_, type, layout, poison_);
+    GuardedBuffer buffer(device_, type, layout, poison);
     buffer.upload(stream_, contents);
     return buffer;
   }
@@ -88,7 +96,7 @@ class Launch {
   const Device& device_;
   Stream stream_;
   const Trial& trial_;
-  uint8_t poison_;
+  Poison poison_;
   std::vector<std::pair<size_t, GuardedBuffer>> inputs_;  // with their index in the trial
   std::vector<Binding> bindings_;
   std::vector<GuardedBuffer> outputs_;

@@ -76,6 +76,23 @@ void vector_tail_runs_past_the_end(Invocation& call) {
   }
 }
 
+// The extra lanes hold relu of what follows the input, which is often those very bytes.
+void last_vector_computed_whole(Invocation& call) {
+  call.run();
+  const Operand& x = call.inputs[0];
+  const Operand& result = call.outputs[0];
+  if (call.dtype() != TN_F32 || x.type.layout != TN_LAYOUT_DENSE ||
+      result.type.layout != TN_LAYOUT_DENSE) {
+    return;
+  }
+  for (int64_t lane = result.tensor().indices().count(); lane % vector_lanes != 0; ++lane) {
+    float value = 0;
+    std::memcpy(&value, x.data + lane * sizeof value, sizeof value);
+    value = value < 0 ? 0 : value;
+    std::memcpy(result.data + lane * sizeof value, &value, sizeof value);
+  }
+}
+
 void vector_tail_left_unwritten(Invocation& call) {
   tn_tensor_type& result = call.outputs[0].type;
   if (result.rank > 0 && result.shape[result.rank - 1] > vector_lanes) {
@@ -162,6 +179,7 @@ constexpr Fault faults[] = {
     {"output_cleared_though_it_aliases_the_input", "rms_norm",
      output_cleared_though_it_aliases_the_input},
     {"vector_tail_runs_past_the_end", "add", vector_tail_runs_past_the_end},
+    {"last_vector_computed_whole", "relu", last_vector_computed_whole},
     {"vector_tail_left_unwritten", "neg", vector_tail_left_unwritten},
     {"vector_load_rounds_the_address_down", "reduce_sum", vector_load_rounds_the_address_down},
     {"input_used_as_scratch", "sort", input_used_as_scratch},
