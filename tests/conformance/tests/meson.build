@@ -5,6 +5,7 @@ test(
     'cases_test.cpp',
     'command_test.cpp',
     'policy_test.cpp',
+    'profiled_operators_test.cpp',
     'reports_test.cpp',
     'runner_test.cpp',
     'tolerance_test.cpp',
