@@ -21,6 +21,7 @@ struct tn_driver_plan {
 };
 
 struct tn_driver_device {
+  bool declines_every_node = false;
   std::thread::id opener = std::this_thread::get_id();
   std::mutex mutex;
   std::map<std::string, std::shared_ptr<const tenon::reference::Plan>> kernels;
@@ -38,10 +39,14 @@ constexpr uint64_t word_size = 4;
 tn_status open(uint32_t /*index*/, const tn_named_value* options, uint32_t option_count,
                tn_driver_device** out_device) {
   return guarded([&] {
-    if (option_count != 0) {
-      driver::fail(TN_ERROR_INVALID_ARGUMENT, "there is no option {}", options[0].name);
+    auto device = std::make_unique<tn_driver_device>();
+    for (const auto& [name, value] : std::span(options, option_count)) {
+      if (std::string_view(name) != "declines_every_node" || value.kind != TN_VALUE_INTEGER) {
+        driver::fail(TN_ERROR_INVALID_ARGUMENT, "there is no such option as {}", name);
+      }
+      device->declines_every_node = value.as.integer != 0;
     }
-    *out_device = new tn_driver_device;
+    *out_device = device.release();
   });
 }
 
@@ -126,6 +131,9 @@ std::string cache_key(const tn_driver_node& node) {
 tn_status create_plan(tn_driver_device* device, const tn_driver_node* node,
                       tn_driver_plan_info* out_info, tn_driver_plan** out_plan) {
   return guarded([&] {
+    if (device->declines_every_node) {
+      driver::unsupported("it declines every node");
+    }
     auto kernel = std::make_shared<const reference::Plan>(*node);
     if (planted_fault().name.starts_with("plan_cache_") &&
         planted_fault().operator_name == node->name) {

@@ -4,8 +4,34 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace tenon::conformance {
+namespace {
+
+// Views and empty tensors pass on any device, since the runtime settles them with no kernel. So
+// may an expansion, as a pad by nothing does, though the device declines the operator's plain case.
+bool declined_all_that_needs_a_kernel(std::span<const Result> results) {
+  std::set<std::string_view> declined;
+  for (const Result& result : results) {
+    if (result.outcome == Outcome::unsupported && name_part(result.name, 0) == "operators") {
+      declined.insert(result.name);
+    }
+  }
+  const auto ran_a_kernel = [&](const Result& result) {
+    if (result.outcome != Outcome::pass || name_part(result.name, 0) == "runtime") {
+      return false;
+    }
+    if (result.placement == "expanded") {
+      return !declined.contains(fmt::format("operators/{}/{}/plain", name_part(result.name, 1),
+                                            name_part(result.name, 2)));
+    }
+    return result.placement != "runtime";
+  };
+  return !declined.empty() && std::ranges::none_of(results, ran_a_kernel);
+}
+
+}  // namespace
 
 size_t Tally::total() const {
   return std::accumulate(counts_.begin(), counts_.end(), size_t{0});
@@ -82,6 +108,10 @@ std::string Report::complaint() const {
   }
   if (counts[Outcome::pass] == 0 && counts[Outcome::expected_failure] == 0) {
     return "nothing was executed: the device supports none of the selected cases";
+  }
+  if (declined_all_that_needs_a_kernel(results)) {
+    return "nothing was executed: the device declined operators, and passed none that needs a "
+           "kernel";
   }
   return "";
 }

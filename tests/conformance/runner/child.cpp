@@ -26,6 +26,8 @@ constexpr char end_of_message = '\x1E';
 
 // A child that closed its channel is exiting, unless a driver closed descriptors not its own.
 constexpr std::chrono::seconds longest_exit(30);
+// No signal ends a process that is stuck in an uninterruptible call to a device.
+constexpr std::chrono::seconds longest_death(5);
 
 [[noreturn]] void throw_errno(const char* what) {
   throw std::system_error(errno, std::generic_category(), what);
@@ -92,6 +94,18 @@ std::optional<Message> Channel::receive() {
   return message;
 }
 
+std::optional<int> wait_for_exit(pid_t id, std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  int status = 0;
+  while (waitpid(id, &status, WNOHANG) != id) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return std::nullopt;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return status;
+}
+
 Child::Child(const std::function<void(Channel&)>& body) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -118,20 +132,20 @@ Child::Child(const std::function<void(Channel&)>& body) {
 Child::~Child() {
   if (id_ > 0) {
     kill(id_, SIGKILL);
-    waitpid(id_, nullptr, 0);
+    if (!wait_for_exit(id_, longest_death)) {
+      std::fprintf(stderr, "tenon conformance: abandoning process %d, which cannot be killed\n",
+                   id_);
+    }
   }
 }
 
 std::string Child::reap() {
-  const auto deadline = std::chrono::steady_clock::now() + longest_exit;
-  int status = 0;
-  while (waitpid(id_, &status, WNOHANG) != id_) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      return "the process lost its connection to the runner";
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  const std::optional<int> ending = wait_for_exit(id_, longest_exit);
+  if (!ending) {
+    return "the process lost its connection to the runner";
   }
   id_ = 0;
+  const int status = *ending;
   if (WIFSIGNALED(status)) {
     return fmt::format("the process died of signal {} ({})", WTERMSIG(status),
                        strsignal(WTERMSIG(status)));

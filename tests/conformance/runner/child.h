@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -39,8 +40,11 @@ class Channel {
   std::string received_;
 };
 
+// The wait status of a child process, or nothing if it has not ended in that time.
+std::optional<int> wait_for_exit(pid_t id, std::chrono::milliseconds patience);
+
 // Runs `body` in a copy of this process, which then exits as a program does, destructors and all.
-// The copy dies with this object or this process.
+// The copy dies with this object or this process. One that outlasts SIGKILL is abandoned.
 class Child {
  public:
   explicit Child(const std::function<void(Channel&)>& body);

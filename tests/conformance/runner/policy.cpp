@@ -181,7 +181,7 @@ Profile find_profile(const std::string& wanted) {
 
 Result judge(Result result, std::span<const Profile> required, std::span<const Waiver> waivers) {
   for (const Profile& profile : required) {
-    if (result.outcome == Outcome::unsupported && profile.covers(result.name)) {
+    if (result.outcome == Outcome::unsupported && !result.large && profile.covers(result.name)) {
       result.outcome = Outcome::fail;
       result.message = fmt::format("the profile {} needs it: {}", profile.label(), result.message);
     }

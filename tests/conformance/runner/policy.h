@@ -40,6 +40,7 @@ std::vector<Profile> built_in_profiles();
 Profile find_profile(const std::string& wanted);
 
 // Fails what a profile needs and the device declined, then applies the first waiver that matches.
+// No profile needs a large case.
 Result judge(Result result, std::span<const Profile> required, std::span<const Waiver> waivers);
 
 }  // namespace tenon::conformance

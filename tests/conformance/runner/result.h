@@ -38,6 +38,7 @@ struct Result {
   std::string placement;
   std::string waiver;  // the reason, if one covers the case
   double seconds = 0;
+  bool large = false;  // as its case is
 };
 
 }  // namespace tenon::conformance

@@ -191,6 +191,7 @@ class Scheduler {
     worker.since = Clock::now();
     worker.last_name = test.name;
     reply.result.name = test.name;
+    reply.result.large = test.large;
     if (test.own_process && !reply.tainted) {
       worker.held = std::move(reply.result);
       worker.child.channel().finish_sending();
@@ -218,11 +219,13 @@ class Scheduler {
     Result result{.outcome = outcome, .message = trouble, .seconds = seconds_since(worker.since)};
     if (!worker.batch.empty()) {
       result.name = first_of(worker.batch).name;
+      result.large = first_of(worker.batch).large;
       deliver(result);
       worker.batch.pop_front();
       requeue(worker);
     } else if (worker.held) {
       result.name = worker.held->name;
+      result.large = worker.held->large;
       result.message = "as the process ended: " + trouble;
       deliver(trouble.empty() ? *worker.held : result);
     } else if (!trouble.empty() && !std::exchange(reported_exit_, true)) {

@@ -55,6 +55,8 @@ class Folder {
 // `reference` has one device, so it declines this case.
 const std::string declined = "runtime/optional/threads_alternate_between_devices";
 const std::string plain_add = "--filter operators/add/f32/plain";
+const std::string declining_driver =
+    "--driver " + shell_quoted(TENON_FAULTY_MODULE) + " --option declines_every_node=1";
 
 TEST_CASE("a good run writes its three reports") {
   const Folder folder;
@@ -76,6 +78,21 @@ TEST_CASE("a run that executes nothing fails") {
     CHECK(ending.status == 1);
     CHECK(ending.says("nothing was executed"));
   }
+}
+
+TEST_CASE("a driver that declines every node fails, though its views pass") {
+  const Ending ending =
+      Folder().run(declining_driver + " --quick --filter /pad/ --filter /reshape/ --filter /add/");
+  CAPTURE(ending.output);
+  CHECK(ending.status == 1);
+  CHECK(ending.says("passed none that needs a kernel"));
+}
+
+TEST_CASE("a profile does not need a large case") {
+  const Ending ending = Folder().run(
+      declining_driver + " --large --profile training --filter operators/matmul/f16/past_2_31");
+  CAPTURE(ending.output);
+  CHECK(ending.says("\n1 unsupported in"));
 }
 
 TEST_CASE("a failure's replay gives the same failure") {

@@ -41,6 +41,21 @@ TEST_CASE("a run passes only if something ran and nothing went wrong") {
   }
 }
 
+TEST_CASE("a run with a declined operator needs a pass that took a kernel") {
+  const Result declined{"operators/add/f32/plain", Outcome::unsupported};
+  const Result view{"operators/reshape/f32/plain", Outcome::pass, "", "runtime"};
+  const auto passes = [&](const Result& other) {
+    return report_of({declined, view, other}).complaint().empty();
+  };
+  CHECK(passes({"operators/neg/f32/plain", Outcome::pass, "", "portable"}));
+  CHECK(passes({"operators/gelu/f32/plain", Outcome::pass, "", "expanded"}));
+  CHECK_FALSE(passes({"operators/add/f32/trivial", Outcome::pass, "", "expanded"}));
+  CHECK(passes({"models/gpt2/f32", Outcome::pass}));
+  CHECK_FALSE(passes({"runtime/memory/pinned", Outcome::pass}));
+  CHECK_FALSE(passes({"operators/neg/f32/plain", Outcome::expected_failure, "", "native"}));
+  CHECK(report_of({view}).complaint().empty());
+}
+
 TEST_CASE("the JSON has a version, and each case's name and outcome") {
   const nlohmann::json json = nlohmann::json::parse(to_json(mixed_report()));
   CHECK(json["format"] == 1);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "tests/conformance/runner/child.h"
 #include "tests/conformance/runner/selection.h"
 
 namespace tenon::conformance {
@@ -82,6 +83,18 @@ TEST_CASE("a hang is a time-out, and the next case runs") {
                            1, 0.1);
   CHECK(results.at("a/b/c/hangs").outcome == Outcome::timeout);
   CHECK(results.at("a/b/c/next").outcome == Outcome::pass);
+}
+
+TEST_CASE("the wait for a process that does not end is given up") {
+  const pid_t id = fork();
+  REQUIRE(id >= 0);
+  if (id == 0) {
+    hang();
+  }
+  CHECK_FALSE(wait_for_exit(id, std::chrono::milliseconds(20)).has_value());
+  kill(id, SIGKILL);
+  const int status = wait_for_exit(id, std::chrono::minutes(1)).value_or(0);
+  CHECK(WTERMSIG(status) == SIGKILL);
 }
 
 TEST_CASE("a child runs many cases, until one taints it or needs a process of its own") {
