@@ -2,10 +2,18 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <span>
 
 #include "kernels/portable/planning/planner.h"
 #include "kernels/portable/planning/text.h"
 #include "kernels/primitives/targets/host.h"
+
+namespace tenon::portable {
+
+// The kernels' files by name, embedded by the build.
+std::span<const std::pair<std::string_view, std::string_view>> embedded_text();
+
+}  // namespace tenon::portable
 
 namespace {
 
@@ -79,6 +87,32 @@ TEST_CASE("every variant is built ahead of time, and only for this revision") {
     CHECK(find_built_kernel(variant, portable::revision() + 1) == nullptr);
   }
   CHECK(find_built_kernel("matmul_f8", portable::revision()) == nullptr);
+}
+
+// FNV-1a, of all but the comments and the spacing.
+uint64_t hash_of_code(std::initializer_list<std::string_view> files) {
+  uint64_t hash = 0xcbf29ce484222325;
+  const auto embedded = portable::embedded_text();
+  for (const std::string_view file : files) {
+    const auto found =
+        std::ranges::find(embedded, file, [](const auto& each) { return each.first; });
+    REQUIRE(found != embedded.end());
+    for (std::string_view text = found->second; !text.empty(); text.remove_prefix(1)) {
+      if (text.starts_with("//")) {
+        text = text.substr(text.find('\n'));
+      }
+      if (text.front() != ' ' && text.front() != '\n') {
+        hash = (hash ^ static_cast<unsigned char>(text.front())) * 0x100000001b3;
+      }
+    }
+  }
+  return hash;
+}
+
+TEST_CASE("what the runtime and the kernels agree on changes only with the revision") {
+  // When the hash changes, raise TN_PORTABLE_REVISION, and then write both here.
+  CHECK(portable::revision() == 1);
+  CHECK(hash_of_code({"arguments.h", "layout.h"}) == 0xcc9dd87ef18dbb33);
 }
 
 TEST_CASE("a variant's text is complete, and its kernel knows nothing of targets or threads") {
