@@ -227,7 +227,7 @@ class NativeQueue final : public Queue {
     read_fault_word(batch);
     try {
       batch.event = batch.uses_own_event ? own_event_ : event;
-      device_->call(streams_.record_event, stream_.get(), batch.event->handle);
+      record_event(batch);
     } catch (const Error& error) {
       // Nothing can ever say that the work has ended.
       device_->declare_lost(error);
@@ -237,6 +237,19 @@ class NativeQueue final : public Queue {
     }
     changed_.notify_all();
     return last_marker_;
+  }
+
+  // Tries twice, since without an event the batch's memory can never be freed.
+  void record_event(Batch& batch) {
+    try {
+      device_->call(streams_.record_event, stream_.get(), batch.event->handle);
+    } catch (const Error& error) {
+      if (error.status() == TN_ERROR_DEVICE_LOST) {
+        throw;
+      }
+      note_failure(batch, error);
+      device_->call(streams_.record_event, stream_.get(), batch.event->handle);
+    }
   }
 
   void read_fault_word(Batch& batch) {
