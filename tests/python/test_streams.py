@@ -77,6 +77,8 @@ def test_events_time_the_work(slow_device):
 def test_a_wait_lets_other_threads_run_and_ends_on_ctrl_c():
     device = tenon.Device("sim", delay_us=2_000_000)
     delay(device.stream, 1)
+    # A process that a shell started in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         device.stream.synchronize()
