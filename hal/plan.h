@@ -23,7 +23,7 @@ class Plan {
   virtual std::optional<tn_driver_plan*> driver_plan() const { return std::nullopt; }
 
  protected:
-  tn_driver_plan_info info_{sizeof(info_)};
+  tn_driver_plan_info info_{sizeof(info_)};  // NOLINT(readability-identifier-naming)
 };
 
 struct Schema;

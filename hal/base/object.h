@@ -22,7 +22,7 @@ enum class ObjectKind : uint32_t {
   op,
 };
 
-class Object {
+class Object {  // NOLINT(*-virtual-class-destructor): only release() destroys one
  public:
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;

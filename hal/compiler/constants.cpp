@@ -67,8 +67,8 @@ void load_constants(Program& program) {
     }
   }
   // Largest first: a constant is briefly in memory twice, which costs least while little else is.
-  std::ranges::stable_sort(pending, std::greater(),
-                           [](const Storage* storage) { return storage->constant->byte_count(); });
+  std::ranges::sort(pending, std::greater(),
+                    [](const Storage* storage) { return storage->constant->byte_count(); });
   for (Storage* storage : pending) {
     load(*program.device, *storage);
   }

@@ -134,7 +134,7 @@ void StepEmitter::pack_constants(Step& step, const KernelRequest& request) {
     program_.storages.push_back({.kind = Storage::Kind::constant,
                                  .constant = program_.storages[input.storage].constant,
                                  .packing = packings[index],
-                                 .packed_view = input});
+                                 .packed_view = static_cast<const View&>(input)});
     input = {View::dense(input), program_.storages.size() - 1};
     input.private_layout = packings[index].layout;
   }

@@ -127,10 +127,11 @@ std::vector<Runtime::Choice> Runtime::ranked_devices() {
   std::vector<Choice> choices;
   for (const std::shared_ptr<Driver>& driver : drivers_) {
     for (const DeviceInfo& info : driver->devices()) {
-      choices.push_back({driver, info});
+      const Choice choice{driver, info};
+      choices.insert(std::ranges::upper_bound(choices, rank(choice), std::greater(), rank), choice);
     }
   }
-  std::ranges::stable_sort(choices, std::greater(), rank);
+
   return choices;
 }
 

@@ -34,7 +34,8 @@ TN_EXPORT tn_status tn_constant_create(const tn_tensor_type* type, const tn_cons
       invalid("a constant must be dense, and {} has the strides {}", view.text(),
               to_text(view.strides));
     }
-    return make_ref<Constant>(view, read_request(source, "tn_constant_source"));
+    return make_ref<Constant>(TensorType{view.dtype, view.shape},
+                              read_request(source, "tn_constant_source"));
   });
 }
 

@@ -36,7 +36,8 @@ std::optional<Shape> checked_strides(Graph& graph, TensorId output, const tn_ten
 void overwrite(Ir& ir, TensorId input, TensorId output, const std::optional<Shape>& strides) {
   ir.update_state(input, output);
   const View state = ir.view_of(*std::ranges::find(ir.inputs, input, &Port::tensor));
-  if (strides && !is_empty(state.shape) && !state.is_same_as({state, *strides, 0})) {
+  if (strides && !is_empty(state.shape) &&
+      !state.is_same_as({{state.dtype, state.shape}, *strides, 0})) {
     invalid("in place, the output has its input's strides {}, and was described with {}",
             to_text(state.strides), to_text(*strides));
   }

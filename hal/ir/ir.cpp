@@ -45,13 +45,13 @@ TensorId Ir::add_tensor(Tensor tensor) {
 
 TensorId Ir::add_input(std::string name, const View& view) {
   check_type(view);
-  const TensorId id = add_tensor({view});
+  const TensorId id = add_tensor({{view.dtype, view.shape}});
   inputs.push_back({std::move(name), id, view.strides});
   return id;
 }
 
 TensorId Ir::add_constant(Constant& constant, const View& view) {
-  return add_tensor({view, Ref(constant), std::make_shared<const View>(view)});
+  return add_tensor({{view.dtype, view.shape}, Ref(constant), std::make_shared<const View>(view)});
 }
 
 std::vector<TensorId> Ir::add_node(const Schema& schema, std::vector<TensorId> node_inputs,

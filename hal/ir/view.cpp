@@ -44,7 +44,7 @@ View View::ordered(const TensorType& type, std::span<const uint32_t> order) {
 }
 
 bool View::is_dense() const {
-  return private_layout == 0 && is_same_as({*this, dense_strides(shape), offset});
+  return private_layout == 0 && is_same_as({{dtype, shape}, dense_strides(shape), offset});
 }
 
 bool View::is_same_as(const View& other) const {
