@@ -10,6 +10,7 @@
 struct tn_driver_kernel {
   tenon::opencl::Owned<cl_program> program;
   tenon::opencl::Owned<cl_kernel> kernel;
+  uint32_t threads = 0;  // its TN_THREADS, and so the size of its work-groups
   // Arguments are state of the cl_kernel, from when they are set until it is enqueued.
   std::mutex arguments;
 };
@@ -72,38 +73,48 @@ std::string binary_of(cl_program program) {
   return binary;
 }
 
+std::unique_ptr<tn_driver_kernel> build_for(tn_driver_device& device,
+                                            const tn_kernel_source& source, uint32_t threads) {
+  const std::string options = build_options(device);
+  const std::string text = fmt::format("#define TN_THREADS {}\n{}#line 1\n{}", threads,
+                                       target_header().front().second, source.text);
+  auto kernel = std::make_unique<tn_driver_kernel>();
+  kernel->threads = threads;
+  const auto load = [&](const std::string& binary) {
+    const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+    const size_t size = binary.size();
+    kernel->program = create(api().clCreateProgramWithBinary, device.context.get(), 1U, &device.id,
+                             &size, &data, nullptr);
+    build(*kernel, device, options, source.name);
+  };
+  const auto compile = [&] {
+    const char* data = text.c_str();
+    kernel->program =
+        create(api().clCreateProgramWithSource, device.context.get(), 1U, &data, nullptr);
+    build(*kernel, device, options, source.name);
+    return binary_of(kernel->program.get());
+  };
+  device.cache.load_or_compile({device.identity, device.compiler_version, options, text}, load,
+                               compile);
+  return kernel;
+}
+
+// A kernel that needs many registers fits fewer threads than its device does.
+bool fits(const tn_driver_kernel& kernel, const tn_driver_device& device) {
+  return kernel.threads <= info<size_t>(api().clGetKernelWorkGroupInfo, kernel.kernel.get(),
+                                        device.id, CL_KERNEL_WORK_GROUP_SIZE);
+}
+
 tn_status build_kernel(tn_driver_device* device, const tn_kernel_source* source,
                        tn_driver_kernel** out_kernel) {
   return guarded([&] {
-    const std::string options = build_options(*device);
-    const std::string text =
-        fmt::format("#define TN_THREADS {}\n{}#line 1\n{}", device->block_threads,
-                    target_header().front().second, source->text);
-    auto kernel = std::make_unique<tn_driver_kernel>();
-    const auto load = [&](const std::string& binary) {
-      const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
-      const size_t size = binary.size();
-      kernel->program = create(api().clCreateProgramWithBinary, device->context.get(), 1U,
-                               &device->id, &size, &data, nullptr);
-      build(*kernel, *device, options, source->name);
-    };
-    const auto compile = [&] {
-      const char* data = text.c_str();
-      kernel->program =
-          create(api().clCreateProgramWithSource, device->context.get(), 1U, &data, nullptr);
-      build(*kernel, *device, options, source->name);
-      return binary_of(kernel->program.get());
-    };
-    device->cache.load_or_compile({device->identity, device->compiler_version, options, text}, load,
-                                  compile);
-
-    const auto most = info<size_t>(api().clGetKernelWorkGroupInfo, kernel->kernel.get(), device->id,
-                                   CL_KERNEL_WORK_GROUP_SIZE);
-    if (most < device->block_threads) {
-      driver::unsupported("the kernel {} fits {} threads, not {}: lower the option block_threads",
-                          source->name, most, device->block_threads);
+    for (uint32_t threads = device->block_threads; threads != 0; threads /= 2) {
+      if (auto kernel = build_for(*device, *source, threads); fits(*kernel, *device)) {
+        *out_kernel = kernel.release();
+        return;
+      }
     }
-    *out_kernel = kernel.release();
+    driver::unsupported("the kernel {} does not fit the device even with one thread", source->name);
   });
 }
 
@@ -116,9 +127,9 @@ cl_mem memory_of(tn_driver_binding binding) {
 }
 
 // 65,535 groups fit every device. PoCL compiles a kernel again for a grid of that many threads.
-uint64_t blocks_per_launch(const tn_driver_device& device) {
+uint64_t blocks_per_launch(const tn_driver_device& device, size_t group_size) {
   constexpr uint64_t most = 65534;
-  return device.kind == TN_DEVICE_CPU ? most / device.block_threads : most;
+  return device.kind == TN_DEVICE_CPU ? most / group_size : most;
 }
 
 void enqueue(const tn_driver_device& device, cl_command_queue queue,
@@ -140,10 +151,10 @@ void enqueue(const tn_driver_device& device, cl_command_queue queue,
   set(fault_index, memory_of(launch.fault));
   call(api().clSetKernelArg, kernel, grid_index + 1, launch.argument_size, launch.arguments);
 
-  const size_t group_size = device.block_threads;
+  const size_t group_size = launch.kernel->threads;
   while (grid.first_block < launch.block_count) {
     const uint64_t blocks =
-        std::min(blocks_per_launch(device), launch.block_count - grid.first_block);
+        std::min(blocks_per_launch(device, group_size), launch.block_count - grid.first_block);
     const size_t size = blocks * group_size;
     set(grid_index, grid);
     call(api().clEnqueueNDRangeKernel, queue, kernel, 1U, nullptr, &size, &group_size, 0U, nullptr,

@@ -90,7 +90,7 @@ on_cuda = ['--device', 'cuda', '--timeout', '300']
 test(
   'cuda_conformance_runtime',
   conformance,
-  args: on_cuda + ['--level', 'runtime', '--quick'],
+  args: on_cuda + ['--level', 'runtime', '--quick', '--profile', 'runtime'],
   env: with_double,
   depends: [driver_modules, cuda_double],
   timeout: 600,
@@ -98,7 +98,7 @@ test(
 test(
   'cuda_conformance_quick',
   conformance,
-  args: on_cuda + '--quick',
+  args: on_cuda + ['--quick', '--profile', 'training'],
   env: with_double,
   depends: [driver_modules, cuda_double],
   suite: 'full',

@@ -61,7 +61,7 @@ test(
   timeout: 600,
 )
 
-on_opencl = ['--device', 'opencl', '--timeout', '300']
+on_opencl = ['--device', 'opencl', '--timeout', '300', '--profile', 'training']
 test(
   'opencl_conformance_quick',
   conformance,
@@ -71,6 +71,25 @@ test(
   priority: 10,
   timeout: 1800,
 )
+
+with_threads = on_opencl + ['--option', 'block_threads=16']
+
+# The functions that it leaves alone are found in the loader, so that must stay linked.
+narrow_kernels = shared_module(
+  'narrow_kernels',
+  'narrow_kernels.cpp',
+  dependencies: opencl_loader_dep,
+  link_args: '-Wl,--no-as-needed',
+)
+test(
+  'opencl_narrow_kernels',
+  conformance,
+  args: with_threads + ['--filter', 'operators/gather/f32/plain'],
+  env: {'TENON_OPENCL_LIBRARY': narrow_kernels.full_path()},
+  depends: [driver_modules, narrow_kernels],
+  timeout: 600,
+)
+
 test(
   'opencl_conformance',
   conformance,
@@ -92,5 +111,37 @@ if get_option('b_sanitize') == 'none'
     depends: driver_modules,
     suite: 'full',
     timeout: 3600,
+  )
+
+  # One thread in a block, a CPU's default, would hide a missing barrier. With more, PoCL takes
+  # minutes to compile most kernels, so the results are checked in Oclgrind.
+  sharing_scratch = []
+  foreach name : [
+    'argmax/f32/plain',
+    'attention/f32/every_option',
+    'convolution/f32/plain',
+    'cumsum/f32/long_rows',
+    'layer_norm/f32/plain',
+    'matmul/f32/batched',
+    'reduce_sum/f32/long_rows',
+    'softmax/f32/plain',
+    'sort/f32/plain',
+  ]
+    sharing_scratch += ['--filter', 'operators/' + name]
+  endforeach
+  test(
+    'opencl_conformance_threads',
+    find_program('env'),
+    args: ['oclgrind', '--build-options', '-cl-opt-disable', '--num-threads', '1', conformance]
+    + with_threads
+    + ['--option', 'synchronous=1']
+    + sharing_scratch,
+    env: {
+      'TENON_OPENCL_LIBRARY': 'liboclgrind-rt.so',
+      # The cache's key does not hold the options that Oclgrind adds.
+      'TENON_CACHE_DIR': meson.current_build_dir() / 'cache',
+    },
+    depends: driver_modules,
+    timeout: 600,
   )
 endif

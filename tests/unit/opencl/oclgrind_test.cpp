@@ -137,6 +137,24 @@ struct Simulator {
     }
   }
 
+  // Runs an operator in f32 on inputs of these shapes. The last has `layout`.
+  void run_shapes(std::string_view name, const std::vector<Dims>& shapes,
+                  const NamedValues& attributes = {},
+                  conformance::Layout layout = conformance::Layout::dense) {
+    const std::vector<schemas::Schema> all = schemas::read_schemas(runtime);
+    const auto found = std::ranges::find(all, name, &schemas::Schema::name);
+    REQUIRE(found != all.end());
+    schemas::Case written{.attributes = attributes};
+    for (const Dims& shape : shapes) {
+      written.inputs.push_back({.operand = written.inputs.size(), .shape = shape});
+    }
+    conformance::Trial trial =
+        conformance::make_trial(std::make_shared<const schemas::Schema>(*found), written,
+                                schemas::plain_typing(*found, TN_F32));
+    trial.inputs.back().layout = layout;
+    run(trial);
+  }
+
   Runtime runtime = Runtime::create();
   // No tile divides evenly among five threads. Oclgrind crashes if a second host thread calls it.
   Device device{runtime, "opencl", {{"block_threads", 5}, {"synchronous", 1}}};
@@ -154,6 +172,10 @@ TEST_CASE_FIXTURE(Simulator, "workload: first cases" * skip()) {
   run_cases([](const auto& schema, const auto& written, tn_dtype dtype) {
     return is_first(schema, written) && dtype == conformance::primary_dtype(schema);
   });
+  // No first case reaches matmul's dot products, or a loop's second pass over the same scratch.
+  run_shapes("matmul", {{2, 300}, {300, 5}}, {}, conformance::Layout::transposed);
+  run_shapes("matmul", {{9, 70}, {70, 9}});
+  run_shapes("attention", {{1, 3, 1, 8}, {1, 40, 1, 8}, {1, 40, 1, 8}}, {{"scale", 0.35}});
 }
 
 TEST_CASE_FIXTURE(Simulator, "workload: small cases" * skip()) {
