@@ -4,6 +4,7 @@ import importlib
 import os
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -91,7 +92,8 @@ def test_clean_results_are_cached_by_content_across_checkouts(devtools, monkeypa
 
 def test_a_build_without_the_command_needs_no_cli11(root, tmp_path):
     disabled = [f"-D{feature}=disabled" for feature in ("cli", "python", "opencl", "cuda")]
-    subprocess.run(["meson", "setup", *disabled, tmp_path, root], check=True)
+    meson = [sys.executable, "-m", "mesonbuild.mesonmain"]
+    subprocess.run([*meson, "setup", *disabled, tmp_path, root], check=True)
     dependencies = (tmp_path / "meson-info/intro-dependencies.json").read_text()
     assert "fmt" in dependencies
     assert "CLI11" not in dependencies
