@@ -36,7 +36,7 @@ int64_t Arena::threads() const {
   return state_->arena.max_concurrency();
 }
 
-void Arena::enqueue(void (*task)(void* argument, size_t seat), void* argument) {
+void Arena::enqueue(void (*task)(uint64_t argument, size_t seat), uint64_t argument) {
   state_->arena.enqueue([=] { task(argument, tbb::this_task_arena::current_thread_index()); });
 }
 

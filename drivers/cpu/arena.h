@@ -18,9 +18,9 @@ class Arena {
   // Fewer than were asked for only if the application has limited oneTBB.
   int64_t threads() const;
 
-  // Has a worker call `task` with its seat, some time: maybe after the arena is gone. A thread
-  // sanitizer cannot see that this call comes before that one.
-  void enqueue(void (*task)(void* argument, size_t seat), void* argument);
+  // Has a worker call `task` with its seat, some time: maybe after the arena is gone, or never. A
+  // thread sanitizer cannot see that this call comes before that one.
+  void enqueue(void (*task)(uint64_t argument, size_t seat), uint64_t argument);
 
  private:
   struct State;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <map>
+#include <mutex>
 #include <thread>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -163,28 +164,59 @@ class Team::Board {
   std::atomic<int64_t> unfinished_{0};
 };
 
+// The boards of the teams that exist. A summons may be answered after its team is gone, or never,
+// so it owns nothing and only names a board. The lock also shows a thread sanitizer the ordering
+// that oneTBB gives.
+class Team::Directory {
+ public:
+  // Never destroyed, so that teams work in static destructors.
+  static Directory& instance() {
+    static auto* const directory = new Directory();
+    return *directory;
+  }
+
+  uint64_t add(const std::shared_ptr<Board>& board) {
+    const std::lock_guard lock(mutex_);
+    boards_.emplace(++last_number_, board);
+    return last_number_;
+  }
+
+  void remove(uint64_t number) {
+    const std::lock_guard lock(mutex_);
+    boards_.erase(number);
+  }
+
+  std::shared_ptr<Board> find(uint64_t number) {
+    const std::lock_guard lock(mutex_);
+    const auto found = boards_.find(number);
+    return found == boards_.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<uint64_t, std::shared_ptr<Board>> boards_;
+  uint64_t last_number_ = 0;
+};
+
 Team::Team(int64_t threads)
     : arena_(threads > 1 ? std::make_unique<Arena>(threads) : nullptr),
       threads_(arena_ ? arena_->threads() : 1),
-      board_(std::make_shared<Board>(threads_)) {}
+      board_(std::make_shared<Board>(threads_)),
+      number_(Directory::instance().add(board_)) {}
 
-Team::~Team() = default;
+Team::~Team() {
+  Directory::instance().remove(number_);
+}
 
 void Team::summon_helpers(int64_t wanted) noexcept {
-  using Ticket = std::shared_ptr<Board>;
-  // Repeats the ordering that oneTBB gives, where a thread sanitizer can see it.
-  static std::atomic<uint64_t> summonses{0};
-  const auto answer = [](void* argument, size_t seat) {
-    std::ignore = summonses.load(std::memory_order_acquire);
-    const std::unique_ptr<Ticket> ticket(static_cast<Ticket*>(argument));
-    (*ticket)->help(seat);
+  const auto answer = [](uint64_t number, size_t seat) {
+    if (const std::shared_ptr<Board> board = Directory::instance().find(number)) {
+      board->help(seat);
+    }
   };
   try {
     for (int64_t present = board_->helpers; present < wanted; ++present) {
-      auto ticket = std::make_unique<Ticket>(board_);
-      summonses.fetch_add(1, std::memory_order_release);
-      arena_->enqueue(answer, ticket.get());
-      std::ignore = ticket.release();
+      arena_->enqueue(answer, number_);
       ++board_->helpers;
     }
   } catch (const std::exception&) {

@@ -62,13 +62,15 @@ class Team {
     int64_t least_range;
   };
   class Board;
+  class Directory;
 
   void summon_helpers(int64_t wanted) noexcept;
   void share(const Job& job);
 
   std::unique_ptr<Arena> arena_;
   int64_t threads_;
-  std::shared_ptr<Board> board_;  // a helper may arrive after the team is gone
+  std::shared_ptr<Board> board_;
+  uint64_t number_;  // of the board, in the directory  // a helper may outstay the team
 };
 
 }  // namespace tenon::cpu
