@@ -10,7 +10,8 @@ import pytest
 DRIVER_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "driver", "driver_kernels")]
 RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "custom")]
 CLIENT = [*RUNTIME_HEADERS, "api/include/tenon/model.h", "bindings/", "hal/libtenon.so"]
-# The paths that each part may use, besides its own. The first match counts, and each driver is a part.
+# The paths that each part may use, besides its own. The first match counts, and each driver is a
+# part.
 ALLOWED = {
     "api/": [],
     "kernels/": DRIVER_HEADERS,
