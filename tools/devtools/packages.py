@@ -37,6 +37,7 @@ BUILD = [
     Package("python3-venv", module="ensurepip"),
     Package("libcli11-dev", header="CLI/CLI.hpp"),
     Package("libfmt-dev", header="fmt/core.h"),
+    Package("libprotozero-dev", header="protozero/pbf_reader.hpp"),
     Package("libtbb-dev", header="oneapi/tbb.h"),
     Package("libtomlplusplus-dev", header="toml++/toml.h"),
     Package("nlohmann-json3-dev", header="nlohmann/json.hpp"),
@@ -53,7 +54,7 @@ BENCH = [*TEST, Package("libclblast-dev", header="clblast_c.h")]
 LINT = [
     Package("git", program="git"),
     Package("clang-format-19", program="clang-format-19"),
-    Package("clang-tidy-19", program="clang-tidy-19"),
+    Package("clang-tidy-22", program="clang-tidy-22"),
 ]
 CI = [*BENCH, Package("ccache", program="ccache")]
 

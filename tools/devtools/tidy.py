@@ -20,7 +20,8 @@ from pathlib import Path
 from devtools.build import MAIN_BUILD
 from devtools.shell import JOBS, ROOT, output_of, say
 
-PROGRAM = "clang-tidy-19"
+# Earlier versions also match every check against the system headers, which doubles the time.
+PROGRAM = "clang-tidy-22"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon-dev/clang-tidy"
 HEADER_SUFFIXES = {".h", ".hpp", ".inc"}
 # The flags that decide how a file parses. Others may be ones that only GCC knows.

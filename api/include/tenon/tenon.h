@@ -298,24 +298,38 @@ TN_EXPORT tn_status tn_graph_add_output(tn_graph* graph, const char* name, tn_te
  * write memory that it also reads. */
 TN_EXPORT tn_status tn_graph_update_state(tn_graph* graph, tn_tensor_id input, tn_tensor_id value);
 
-/* Compiles the graph as it stands; later changes do not affect the operator. Each node takes the
- * first of: the driver's kernel, the portable kernel, its expansion, the host if allowed. Nodes
- * that nothing needs are dropped. UNSUPPORTED lists every node that cannot run. Options:
+/* Compiles the graph as it stands; later changes do not affect the operator. The passes of
+ * docs/compiler.md rewrite it, and then each node takes the first of: the driver's kernel, the
+ * portable kernel, its expansion, the host if allowed. Nodes that nothing needs are dropped.
+ * UNSUPPORTED lists every node that cannot run. Options, with commas between names:
  *   "fallback"         1 lets nodes run on the host, with a warning in the log. A launch then
- *                      waits for its stream at each such node.
- *   "fallback_device"  the device that stands for the host; "cpu" by default. */
+ *                      waits for its stream at each run of such nodes.
+ *   "fallback_device"  the device that stands for the host, and folds constants; "cpu" by default.
+ *   "skip_passes"      names of passes to leave out, or "all".
+ *   "precision"        "O0", the default, to "O3": how much of what is f32 is computed in 16 bits.
+ *   "precision_dtype"  "f16", the default, or "bf16".
+ *   "precision_lower"  names of operators, or labels of nodes, to compute in 16 bits from O1 up.
+ *   "precision_keep"   the same, to keep in f32.
+ *   "explain"          1 keeps the operator's list "stage".
+ *   "profile"          1 makes each launch wait after every step, and time it. */
 TN_EXPORT tn_status tn_graph_compile(tn_graph* graph, tn_device* device,
                                      const tn_named_value* options, uint32_t option_count,
                                      tn_operator** out_operator);
 
 /* ---- Operators: one node or a whole graph, immutable, launchable on many streams at once ----
  *
- * Properties: "reproducible" (1 if results repeat bit for bit, for every size planned so far).
+ * Properties: "reproducible" (1 if results repeat bit for bit, for every size planned so far),
+ *   "constant_bytes" (that its constants take on the device, shared ones included).
  * Lists "input" (with ".name", ".state"), "output" (".name"), "symbol" (".name").
- * List "node", of the nodes that were kept: "node.operator", ".label", ".placement" ("native",
- *   "portable", "expanded", "host", or "runtime" for views, plain copies and empty tensors),
- *   ".reason" (why the earlier choices were passed over). That holds with each symbol at its
- *   maximum; a launch that needs the host for other sizes says so in the log. */
+ * List "node", of the nodes that the passes left: "node.operator", ".label", ".placement"
+ *   ("native", "portable", "expanded", "host", or "runtime" for views, plain copies and empty
+ *   tensors), ".reason" (why the earlier choices were passed over). That holds with each symbol at
+ *   its maximum; a launch that needs the host for other sizes says so in the log.
+ * List "step", of what the latest sizes launch, in order: "step.operator", ".label", ".placement"
+ *   (as for a node, or "subgraph"), ".members" (the operators that were fused into it, or ""),
+ *   ".nanoseconds" (its total so far, with "profile").
+ * List "stage", of the graph as it was given and after each pass, with "explain": "stage.name",
+ *   ".nodes" (how many), ".graphviz". */
 
 typedef struct tn_operator_description {
   uint64_t size;
@@ -330,8 +344,8 @@ typedef struct tn_operator_description {
   uint32_t version; /* of the schema; 0 means 1 */
 } tn_operator_description;
 
-/* Compiles a graph of one node. Errors and options are those of tn_graph_add_node and
- * tn_graph_compile, and one more option:
+/* Compiles a graph of one node, which no pass rewrites. Errors and options are those of
+ * tn_graph_add_node and tn_graph_compile, and one more option:
  *   "in_place"  the index of an input that the first output overwrites. That input becomes state,
  *               and that output has no binding. */
 TN_EXPORT tn_status tn_operator_create(tn_device* device,
