@@ -11,7 +11,9 @@ hal_sources = files(
   'compiler/kernel_request.cpp',
   'compiler/lowering.cpp',
   'compiler/operator.cpp',
+  'compiler/options.cpp',
   'compiler/placement.cpp',
+  'compiler/report.cpp',
   'compiler/schedule.cpp',
   'compiler/step_emitter.cpp',
   'compiler/view_nodes.cpp',
@@ -59,6 +61,8 @@ hal_sources = files(
   'portable/portable_source.cpp',
 )
 
+subdir('passes')
+
 hal_sources += custom_target(
   'schema_files',
   input: schema_files,
@@ -72,6 +76,7 @@ run_command('ln', '-sfn', '../drivers', meson.current_build_dir() / 'tenon-drive
 libtenon = shared_library(
   'tenon',
   hal_sources,
+  link_with: passes_library,
   include_directories: root_include,
   cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [

@@ -14,18 +14,41 @@ namespace {
 constexpr std::array<tn_dtype, 13> dtypes{TN_BOOL, TN_I8,  TN_I16, TN_I32,  TN_I64, TN_U8, TN_U16,
                                           TN_U32,  TN_U64, TN_F16, TN_BF16, TN_F32, TN_F64};
 
-uint64_t half_bits(tn_dtype dtype, double value) {
-  const uint64_t sign = std::signbit(value) ? 0x8000 : 0;
-  if (value == 0) {
-    return sign;
+struct HalfFormat {
+  explicit HalfFormat(tn_dtype dtype)
+      : fraction_bits(dtype == TN_F16 ? 10 : 7),
+        least_exponent(dtype == TN_F16 ? -14 : -126),
+        infinity(dtype == TN_F16 ? 0x7C00 : 0x7F80) {}
+
+  static constexpr uint64_t sign = 0x8000;
+  int fraction_bits;
+  int least_exponent;  // of a normal number
+  uint64_t infinity;
+};
+
+uint64_t half_bits(HalfFormat format, double value) {
+  const uint64_t sign = std::signbit(value) ? HalfFormat::sign : 0;
+  if (!std::isfinite(value)) {
+    return sign | (std::isnan(value) ? HalfFormat::sign - 1 : format.infinity);
   }
-  if (std::abs(value) == 1) {
-    return sign | (dtype == TN_F16 ? 0x3C00 : 0x3F80);
+  // A significand that rounds up to 2 carries into the exponent by itself.
+  const int exponent = std::max(std::ilogb(value), format.least_exponent);
+  const auto significand = static_cast<uint64_t>(
+      std::rint(std::ldexp(std::abs(value), format.fraction_bits - exponent)));
+  const auto binades = static_cast<uint64_t>(exponent - format.least_exponent);
+  return sign | std::min((binades << format.fraction_bits) + significand, format.infinity);
+}
+
+double half_value(HalfFormat format, uint64_t bits) {
+  const double sign = (bits & HalfFormat::sign) != 0 ? -1 : 1;
+  const uint64_t magnitude = bits & ~HalfFormat::sign;
+  if (magnitude >= format.infinity) {
+    return magnitude == format.infinity ? sign * HUGE_VAL : NAN;
   }
-  if (std::isinf(value)) {
-    return sign | (dtype == TN_F16 ? 0x7C00 : 0x7F80);
-  }
-  fail(TN_ERROR_INTERNAL, "{} is no literal for {}", value, dtype_name(dtype));
+  const uint64_t binades = std::max<uint64_t>(magnitude >> format.fraction_bits, 1) - 1;
+  const auto significand = static_cast<double>(magnitude - (binades << format.fraction_bits));
+  return sign * std::ldexp(significand, static_cast<int>(binades) + format.least_exponent -
+                                            format.fraction_bits);
 }
 
 uint64_t integer_bits(tn_dtype dtype, double value) {
@@ -51,7 +74,7 @@ uint64_t element_bits(tn_dtype dtype, double value) {
     case TN_F32:
       return std::bit_cast<uint32_t>(static_cast<float>(value));
     default:
-      return is_float(dtype) ? half_bits(dtype, value) : integer_bits(dtype, value);
+      return is_float(dtype) ? half_bits(HalfFormat(dtype), value) : integer_bits(dtype, value);
   }
 }
 
@@ -90,6 +113,25 @@ std::vector<std::byte> encode_element(tn_dtype dtype, double value) {
   std::vector<std::byte> bytes(element_size(dtype));
   std::memcpy(bytes.data(), &bits, bytes.size());
   return bytes;
+}
+
+double decode_element(tn_dtype dtype, const std::byte* element) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, element, element_size(dtype));
+  if (dtype == TN_F64) {
+    return std::bit_cast<double>(bits);
+  }
+  if (dtype == TN_F32) {
+    return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  }
+  if (is_16_bit_float(dtype)) {
+    return half_value(HalfFormat(dtype), bits);
+  }
+  if (TN_DTYPE_CODE(dtype) == TN_CODE_INT) {
+    const uint32_t spare_bits = 64 - TN_DTYPE_BITS(dtype);
+    return static_cast<double>(static_cast<int64_t>(bits << spare_bits) >> spare_bits);
+  }
+  return static_cast<double>(bits);
 }
 
 }  // namespace tenon::hal

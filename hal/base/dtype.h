@@ -28,8 +28,10 @@ constexpr bool is_16_bit_float(tn_dtype dtype) {
   return dtype == TN_F16 || dtype == TN_BF16;
 }
 
-// One element holding `value`. An integer saturates, so the infinities give its extremes. A 16-bit
-// float takes only the values that need no rounding: 0, 1 and the infinities.
+// One element holding `value`. A float is the nearest. An integer saturates, so the infinities give
+// its extremes.
 std::vector<std::byte> encode_element(tn_dtype dtype, double value);
+// Exact, except for integers past 2^53.
+double decode_element(tn_dtype dtype, const std::byte* element);
 
 }  // namespace tenon::hal

@@ -140,7 +140,12 @@ void check_indices(const IndexCheck& check, const Place& place, Stream& stream) 
 class Submitter {
  public:
   Submitter(std::shared_ptr<const Launch> launch, Stream& stream)
-      : launch_(std::move(launch)), stream_(stream) {}
+      : launch_(std::move(launch)), stream_(stream) {
+    if (!launch_->schedule->program->nanoseconds.empty()) {
+      stream_.synchronize();
+      lap_start_ns_ = monotonic_ns();
+    }
+  }
 
   void operator()(const KernelBatch& batch) const {
     stream_.submit([launch = launch_, &batch](
@@ -161,6 +166,12 @@ class Submitter {
     check_indices(check, launch_->place(check.location), stream_);
   }
 
+  void operator()(const Lap& lap) {
+    stream_.synchronize();
+    const int64_t now = monotonic_ns();
+    launch_->schedule->program->nanoseconds[lap.step] += now - std::exchange(lap_start_ns_, now);
+  }
+
  private:
   std::vector<Place> places(const std::vector<Location>& locations) const {
     std::vector<Place> found;
@@ -173,13 +184,14 @@ class Submitter {
 
   std::shared_ptr<const Launch> launch_;
   Stream& stream_;
+  int64_t lap_start_ns_ = 0;
 };
 
 }  // namespace
 
 void execute(const std::shared_ptr<const Schedule>& schedule, Stream& stream,
              std::vector<Place> bases) {
-  const Submitter submitter(std::make_shared<const Launch>(schedule, std::move(bases)), stream);
+  Submitter submitter(std::make_shared<const Launch>(schedule, std::move(bases)), stream);
   try {
     for (const auto& action : schedule->actions) {
       std::visit(submitter, action);

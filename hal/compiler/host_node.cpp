@@ -50,7 +50,7 @@ HostNode::HostNode(Device& host, const std::vector<Symbol>& symbols, const Step&
   for (size_t index = 0; index < outputs.size(); ++index) {
     ir.add_output("", outputs[index], step.outputs[index].strides);
   }
-  op_ = make_ref<Operator>(host, std::move(ir), Options());
+  op_ = make_ref<Operator>(host, std::move(ir), CompileOptions::without_passes());
 }
 
 void HostNode::run(Stream& stream, const std::vector<Place>& inputs,

@@ -241,8 +241,13 @@ class Lowering {
 }  // namespace
 
 Program lower(PlacedGraph graph, Device& device, Device* host,
-              const std::vector<bool>& is_misaligned) {
+              const std::vector<bool>& is_misaligned, bool /*keeps_layouts*/) {
   Program program{.device = Ref(device), .reports = std::move(graph.reports)};
+  for (const Placement& placement : graph.placements) {
+    if (placement.own_source != nullptr) {
+      program.own_sources.push_back(placement.own_source);
+    }
+  }
   Lowering(graph, program, host, is_misaligned).run();
   return program;
 }

@@ -7,6 +7,7 @@
 #include "hal/base/trace.h"
 #include "hal/compiler/bindings.h"
 #include "hal/compiler/host_node.h"
+#include "hal/compiler/report.h"
 
 namespace tenon::hal {
 namespace {
@@ -50,15 +51,14 @@ void check_symbols(const Ir& ir, std::span<const int64_t> symbols) {
 
 }  // namespace
 
-Operator::Operator(Device& device, Ir ir, Options options)
-    : DeviceObject(object_kind, device), ir_(std::move(ir)) {
-  const bool allows_host = options.take_flag("fallback");
-  const std::string host_name = options.take_text("fallback_device").value_or("cpu");
-  options.refuse_remaining();
-  if (allows_host) {
-    host_ = device.fallback_device(host_name);
+Operator::Operator(Device& device, Ir ir, CompileOptions options)
+    : DeviceObject(object_kind, device), options_(std::move(options)) {
+  if (options_.allows_host) {
+    host_ = device.fallback_device(options_.host_name);
   }
-  program_ = compile(ir_, {});
+  Stages* stages = options_.explains ? &stages_ : nullptr;
+  ir_ = optimize(std::move(ir), device, options_, stages);
+  program_ = compile(ir_, {}, stages);
   is_reproducible_ = std::ranges::all_of(program_->steps, is_step_reproducible);
   if (ir_.symbols.empty()) {
     variant({}, {});
@@ -66,11 +66,16 @@ Operator::Operator(Device& device, Ir ir, Options options)
 }
 
 std::shared_ptr<const Program> Operator::compile(const Ir& ir,
-                                                 const std::vector<bool>& is_misaligned) const {
+                                                 const std::vector<bool>& is_misaligned,
+                                                 Stages* stages) const {
   const TraceSpan span("compile", "compile", device().name());
-  auto program = std::make_shared<Program>(
-      lower(place(ir, device(), static_cast<bool>(host_)), device(), host_.get(), is_misaligned));
+  auto program =
+      std::make_shared<Program>(lower(place_and_group(ir, device(), options_, stages), device(),
+                                      host_.get(), is_misaligned, options_.runs(Pass::layout)));
   load_constants(*program);
+  if (options_.profiles) {
+    program->nanoseconds = std::vector<std::atomic<int64_t>>(program->steps.size());
+  }
   if (host_) {
     warn_of_fallback(*program, *host_);
   }
@@ -101,7 +106,8 @@ Schedule Operator::schedule_for(std::span<const int64_t> symbols,
     }
     log(TN_LOG_DEBUG, "compiling again for the sizes of one launch: {}", error.what());
   }
-  return make_schedule(compile(ir_.with_symbols(symbols), is_misaligned), binding_count, {});
+  return make_schedule(compile(ir_.with_symbols(symbols), is_misaligned, nullptr), binding_count,
+                       {});
 }
 
 std::shared_ptr<const Operator::Variant> Operator::variant(std::span<const int64_t> symbols,
@@ -154,11 +160,23 @@ void Operator::launch(Stream& stream, const LaunchRequest& request) {
   execute(schedule, stream, bindings.resolve(schedule->workspace_size, is_misaligned.empty()));
 }
 
+std::shared_ptr<const Program> Operator::latest_program() {
+  const std::lock_guard lock(mutex_);
+  return variants_.empty() ? program_ : variants_.front()->schedule.program;
+}
+
 std::optional<Value> Operator::property(std::string_view name) {
+  if (name == "constant_bytes") {
+    return constant_bytes(*latest_program());
+  }
   const std::initializer_list<std::pair<std::string_view, size_t>> numbers{
-      {"reproducible", is_reproducible_ ? 1 : 0}, {"input.count", ir_.inputs.size()},
-      {"output.count", ir_.outputs.size()},       {"symbol.count", ir_.symbols.size()},
+      {"reproducible", is_reproducible_ ? 1 : 0},
+      {"input.count", ir_.inputs.size()},
+      {"output.count", ir_.outputs.size()},
+      {"symbol.count", ir_.symbols.size()},
       {"node.count", program_->reports.size()},
+      {"step.count", latest_program()->steps.size()},
+      {"stage.count", stages_.size()},
   };
   for (const auto& [known, number] : numbers) {
     if (name == known) {
@@ -177,6 +195,15 @@ std::optional<Value> Operator::item_property(std::string_view name, size_t index
   }
   if (name == "symbol.name") {
     return ir_.symbols[index].name;
+  }
+  if (name.starts_with("step.")) {
+    return step_property(*latest_program(), name, index);
+  }
+  if (name == "stage.name" || name == "stage.graphviz") {
+    return name == "stage.name" ? stages_[index].name : stages_[index].graphviz;
+  }
+  if (name == "stage.nodes") {
+    return stages_[index].node_count;
   }
   static constexpr std::pair<std::string_view, std::string NodeReport::*> fields[] = {
       {"node.operator", &NodeReport::operator_name},

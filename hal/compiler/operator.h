@@ -3,7 +3,9 @@
 
 #include <list>
 
+#include "hal/compiler/options.h"
 #include "hal/compiler/schedule.h"
+#include "hal/passes/pipeline.h"
 
 namespace tenon::hal {
 
@@ -30,7 +32,7 @@ class Operator final : public DeviceObject {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::op;
 
-  Operator(Device& device, Ir ir, Options options);
+  Operator(Device& device, Ir ir, CompileOptions options);
 
   const Ir& ir() const { return ir_; }
   bool is_reproducible() const { return is_reproducible_; }
@@ -51,14 +53,17 @@ class Operator final : public DeviceObject {
     Schedule schedule;
   };
 
-  std::shared_ptr<const Program> compile(const Ir& ir,
-                                         const std::vector<bool>& is_misaligned) const;
+  std::shared_ptr<const Program> compile(const Ir& ir, const std::vector<bool>& is_misaligned,
+                                         Stages* stages) const;
+  std::shared_ptr<const Program> latest_program();
   std::shared_ptr<const Variant> variant(std::span<const int64_t> symbols,
                                          const std::vector<bool>& is_misaligned);
   Schedule schedule_for(std::span<const int64_t> symbols,
                         const std::vector<bool>& is_misaligned) const;
 
-  Ir ir_;
+  CompileOptions options_;
+  Stages stages_;
+  Ir ir_;             // as the passes before placement left it
   Ref<Device> host_;  // if fallback is allowed
   std::shared_ptr<const Program> program_;
   std::atomic<bool> is_reproducible_{true};

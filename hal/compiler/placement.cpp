@@ -27,7 +27,7 @@ struct Outcome {
 class Placer {
  public:
   Placer(const Ir& ir, Device& device, bool allows_host)
-      : original_(ir), device_(device), allows_host_(allows_host), symbols_(largest_symbols(ir)) {
+      : original_(ir), device_(device), allows_host_(allows_host) {
     placed_.ir.symbols = ir.symbols;
   }
 
@@ -198,7 +198,7 @@ class Placer {
         continue;
       }
       try {
-        emit(node, {.source = source.get(), .probe = probe(*source, node)});
+        emit(node, {.source = source.get(), .probe = probe(device_, *source, ir(), node)});
         outcome.placement = source->placement();
         return true;
       } catch (const Error& error) {
@@ -212,30 +212,6 @@ class Placer {
       outcome.reason = "there is no kernel";
     }
     return false;
-  }
-
-  // Asks with the operands in the best form that lowering could give them.
-  std::shared_ptr<const Plan> probe(KernelSource& source, const Node& node) {
-    const KernelRequest request(device_, source, node);
-    OperandViews operands;
-    std::vector<bool> is_constant;
-    for (size_t index = 0; index < node.inputs.size(); ++index) {
-      const Tensor& input = ir().tensors[node.inputs[index]];
-      operands.inputs.push_back(View::dense({input.dtype, node.operand_shapes[index]}));
-      is_constant.push_back(static_cast<bool>(input.constant));
-    }
-    for (const TensorId output : node.outputs) {
-      operands.outputs.push_back(View::dense(ir().tensors[output]));
-    }
-    if (!has_elements(operands, symbols_)) {
-      return nullptr;
-    }
-    operands = request.compact(operands, symbols_);
-    const std::vector<Packing> packings = request.choose_packing(operands, is_constant, symbols_);
-    for (size_t index = 0; index < packings.size(); ++index) {
-      operands.inputs[index].private_layout = packings[index].layout;
-    }
-    return request.plan(operands, symbols_);
   }
 
   // All or nothing: one trip to the host for the whole node beats one for each missing piece.
@@ -276,11 +252,50 @@ class Placer {
   const Ir& original_;
   Device& device_;
   bool allows_host_;
-  std::vector<int64_t> symbols_;
   PlacedGraph placed_;
 };
 
 }  // namespace
+
+std::shared_ptr<const Plan> probe(Device& device, KernelSource& source, const Ir& ir,
+                                  const Node& node) {
+  const std::vector<int64_t> symbols = largest_symbols(ir);
+  const KernelRequest request(device, source, node);
+  OperandViews operands;
+  std::vector<bool> is_constant;
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    const Tensor& input = ir.tensors[node.inputs[index]];
+    operands.inputs.push_back(View::dense({input.dtype, node.operand_shapes[index]}));
+    is_constant.push_back(static_cast<bool>(input.constant));
+  }
+  for (const TensorId output : node.outputs) {
+    operands.outputs.push_back(View::dense(ir.tensors[output]));
+  }
+  if (!has_elements(operands, symbols)) {
+    return nullptr;
+  }
+  operands = request.compact(operands, symbols);
+  const std::vector<Packing> packings = request.choose_packing(operands, is_constant, symbols);
+  for (size_t index = 0; index < packings.size(); ++index) {
+    operands.inputs[index].private_layout = packings[index].layout;
+  }
+  return request.plan(operands, symbols);
+}
+
+std::optional<Placement> find_kernel(Device& device, const Ir& ir, const Node& node) {
+  for (const std::unique_ptr<KernelSource>& source : device.kernel_sources()) {
+    try {
+      if (source->find(*node.schema)) {
+        return Placement{.source = source.get(), .probe = probe(device, *source, ir, node)};
+      }
+    } catch (const Error& error) {
+      if (error.status() != TN_ERROR_UNSUPPORTED) {
+        throw;
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 PlacedGraph place(const Ir& ir, Device& device, bool allows_host) {
   return Placer(ir, device, allows_host).run();

@@ -16,7 +16,8 @@ struct NodeReport {
 struct Placement {
   KernelSource* source = nullptr;  // null for the runtime's own operators, and on the host
   bool is_on_host = false;
-  std::shared_ptr<const Plan> probe;  // held so that asking again costs nothing
+  std::shared_ptr<const Plan> probe;         // held so that asking again costs nothing
+  std::shared_ptr<KernelSource> own_source;  // keeps alive a `source` that is not the device's
 };
 
 // A graph in which every node can run, none has an empty operand, and views of constants are
@@ -29,5 +30,13 @@ struct PlacedGraph {
 
 // Throws TN_ERROR_UNSUPPORTED, listing every node that nothing can run.
 PlacedGraph place(const Ir& ir, Device& device, bool allows_host);
+
+// Asks for a plan, with the operands in the best form that lowering could give them. Throws
+// TN_ERROR_UNSUPPORTED if the source declines. Null if an operand is empty at the largest sizes.
+std::shared_ptr<const Plan> probe(Device& device, KernelSource& source, const Ir& ir,
+                                  const Node& node);
+
+// The first of the device's sources that accepts the node, or nothing.
+std::optional<Placement> find_kernel(Device& device, const Ir& ir, const Node& node);
 
 }  // namespace tenon::hal

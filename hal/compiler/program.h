@@ -48,12 +48,16 @@ struct Program {
   std::vector<Storage> storages;
   std::vector<Step> steps;
   std::vector<NodeReport> reports;
+  std::vector<std::shared_ptr<KernelSource>> own_sources;  // of its steps
+  // The time that each step has taken, if the program is profiled; otherwise empty.
+  mutable std::vector<std::atomic<int64_t>> nanoseconds;
 };
 
 // `host` is null unless fallback is allowed. A binding that `is_misaligned` marks is touched only
-// by copies; the list may be empty.
+// by copies; the list may be empty. With `keeps_layouts`, temporaries lie in the order that their
+// kernels prefer.
 Program lower(PlacedGraph graph, Device& device, Device* host,
-              const std::vector<bool>& is_misaligned);
+              const std::vector<bool>& is_misaligned, bool keeps_layouts);
 
 // Gives each constant storage its block, sharing those that the device already holds.
 void load_constants(Program& program);

@@ -28,6 +28,9 @@ class Scheduler {
       } catch (const Error& error) {
         throw error.within(step.node.title());
       }
+      if (!program_.nanoseconds.empty()) {
+        schedule_.actions.emplace_back(Lap{index});
+      }
     }
     schedule_.workspace_size = memory_.total();
   }

@@ -53,10 +53,15 @@ struct IndexCheck {
   int64_t highest;
 };
 
+// In a profiled program: waits, and adds the time since the last one to a step's.
+struct Lap {
+  size_t step;
+};
+
 struct Schedule {
   std::shared_ptr<const Program> program;
   std::vector<int64_t> symbols;
-  std::vector<std::variant<KernelBatch, ByteCopy, HostCall, IndexCheck>> actions;
+  std::vector<std::variant<KernelBatch, ByteCopy, HostCall, IndexCheck, Lap>> actions;
   int64_t workspace_size = 0;
   bool is_reproducible = true;
 };

@@ -119,7 +119,8 @@ TN_EXPORT tn_status tn_graph_compile(tn_graph* graph, tn_device* device,
     std::unique_lock lock = checked.lock();
     Ir ir = checked.ir();
     lock.unlock();
-    return make_ref<Operator>(target, std::move(ir), read_options(options, option_count));
+    return make_ref<Operator>(target, std::move(ir),
+                              CompileOptions::read(read_options(options, option_count)));
   });
 }
 

@@ -125,7 +125,9 @@ TN_EXPORT tn_status tn_operator_create(tn_device* device,
     Options given = read_options(options, option_count);
     Ir ir = one_node_graph(checked.runtime(), read_request(description, "tn_operator_description"),
                            given.take_integer("in_place"));
-    return make_ref<Operator>(checked, std::move(ir), std::move(given));
+    CompileOptions compiling = CompileOptions::read(std::move(given));
+    compiling.skipped.set();
+    return make_ref<Operator>(checked, std::move(ir), std::move(compiling));
   });
 }
 

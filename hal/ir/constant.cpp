@@ -23,7 +23,23 @@ Constant::Constant(TensorType type, const tn_constant_source& source)
   }
 }
 
+Constant::Constant(TensorType type, Constant& origin, std::string recipe, int depth,
+                   Computation compute)
+    : Object(object_kind),
+      type_(std::move(type)),
+      origin_(origin),
+      recipe_(std::move(recipe)),
+      depth_(depth),
+      compute_(std::move(compute)) {}
+
 Constant::~Constant() {
+  if (origin_) {
+    const std::lock_guard lock(origin_->derived_mutex_);
+    const auto entry = origin_->derived_.find(recipe_);
+    if (entry != origin_->derived_.end() && entry->second == this) {
+      origin_->derived_.erase(entry);
+    }
+  }
   if (source_.release != nullptr) {
     source_.release(source_.user);
   }
@@ -35,11 +51,24 @@ Ref<Constant> Constant::literal(tn_dtype dtype, double value) {
                             tn_constant_source{sizeof(tn_constant_source), bytes.data()});
 }
 
+Ref<Constant> Constant::derive(const std::string& recipe, const TensorType& type, int depth,
+                               Computation compute) {
+  const std::lock_guard lock(derived_mutex_);
+  Constant*& entry = derived_[recipe];
+  if (entry == nullptr || !entry->try_retain()) {
+    entry = new Constant(type, *this, recipe, depth, std::move(compute));
+  }
+  return Ref<Constant>::adopt(entry);
+}
+
 int64_t Constant::byte_count() const {
   return element_count(type_.shape).value() * element_size(type_.dtype);
 }
 
 std::shared_ptr<const std::byte> Constant::map() {
+  if (compute_) {
+    return compute_();
+  }
   const void* data = owned_.data();
   if (source_.map != nullptr) {
     call_foreign([&] { return source_.map(source_.user, &data); });

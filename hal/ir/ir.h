@@ -14,6 +14,8 @@ struct Tensor : TensorType {
   std::shared_ptr<const View> constant_view;
 };
 
+struct Ir;
+
 struct Node {
   const Schema* schema = nullptr;
   std::string label;
@@ -21,6 +23,8 @@ struct Node {
   std::vector<TensorId> outputs;
   std::vector<Attribute> attributes;  // canonical, in the schema's order
   std::vector<Shape> operand_shapes;  // of the inputs, after the broadcasting that kernels expect
+  // For a group that a pass made after placement: its members, with a port for each operand.
+  std::shared_ptr<const Ir> body;
 
   // "matmul", or "matmul 'label'".
   std::string title() const;

@@ -165,6 +165,15 @@ tn_tensor_type View::evaluate(std::span<const int64_t> symbols) const {
   return type;
 }
 
+View without_repeats(View view) {
+  for (size_t axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides[axis] == 0 && view.shape[axis] != 0) {
+      view.shape[axis] = 1;
+    }
+  }
+  return view;
+}
+
 bool is_empty(const tn_tensor_type& type) {
   return std::ranges::count(std::span(type.shape, type.rank), 0) != 0;
 }

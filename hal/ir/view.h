@@ -45,6 +45,9 @@ struct View : TensorType {
   tn_tensor_type evaluate(std::span<const int64_t> symbols) const;
 };
 
+// With a size of 1 along each dimension that only repeats its elements.
+View without_repeats(View view);
+
 bool is_empty(const tn_tensor_type& type);
 // Fills in the strides that the canonical form fixes, and the layout that follows from them.
 void make_canonical(tn_tensor_type& type);

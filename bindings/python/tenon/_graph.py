@@ -116,11 +116,18 @@ class Graph:
         _native.graph_update_state(self._handle, self._id(state), self._id(value))
 
     def compile(
-        self, device: Device | str | None = None, *, fallback: bool | None = None
+        self,
+        device: Device | str | None = None,
+        *,
+        fallback: bool | None = None,
+        **options: str | int,
     ) -> Operator:
-        """`fallback` lets nodes run on the host; by default, if the device was opened so."""
+        """`fallback` lets nodes run on the host; by default, if the device was opened so.
+
+        The other options are those of docs/compiler.md, such as `precision="O2"`.
+        """
         device = to_device(device)
-        options = {"fallback": device.fallback if fallback is None else fallback}
+        options["fallback"] = device.fallback if fallback is None else fallback
         handle = _native.graph_compile(self._handle, device._handle, options)
         places = {
             dim: (index, axis)

@@ -133,6 +133,20 @@ class Placement(NamedTuple):
     reason: str  # why the earlier choices were passed over
 
 
+class Step(NamedTuple):
+    operator: str
+    label: str
+    placement: str  # as for a node, or "subgraph"
+    members: str  # the operators that were fused into it
+    nanoseconds: int  # its total so far, if the graph was compiled with `profile`
+
+
+class Stage(NamedTuple):
+    name: str
+    nodes: int
+    graphviz: str
+
+
 class Operator:
     """A compiled graph, from `Graph.compile`. Many threads and streams may call it at once."""
 
@@ -163,6 +177,16 @@ class Operator:
         """Where each node runs."""
         nodes = read_list(self._handle, "node", "operator", "placement", "reason")
         return [Placement(*node) for node in nodes]
+
+    @property
+    def steps(self) -> list[Step]:
+        """What the latest sizes launch, in order."""
+        return [Step(*step) for step in read_list(self._handle, "step", *Step._fields)]
+
+    @property
+    def stages(self) -> list[Stage]:
+        """The graph as it was given and after each pass, if it was compiled with `explain`."""
+        return [Stage(*stage) for stage in read_list(self._handle, "stage", *Stage._fields)]
 
     def __call__(
         self,

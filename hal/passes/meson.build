@@ -1,0 +1,24 @@
+passes_library = static_library(
+  'passes',
+  'composites.cpp',
+
+  'epilogues.cpp',
+
+  'evaluation.cpp',
+  'fold.cpp',
+
+  'fusion.cpp',
+
+  'graphviz.cpp',
+  'pipeline.cpp',
+  'precision.cpp',
+  'rewriter.cpp',
+  'share.cpp',
+  'simplify.cpp',
+
+  'subgraphs.cpp',
+  include_directories: root_include,
+  dependencies: [api_dep, fmt_dep],
+  # They run once for a graph, and -O2 takes half as long again to compile.
+  override_options: ['optimization=1'],
+)
