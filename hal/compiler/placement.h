@@ -18,6 +18,7 @@ struct Placement {
   bool is_on_host = false;
   std::shared_ptr<const Plan> probe;         // held so that asking again costs nothing
   std::shared_ptr<KernelSource> own_source;  // keeps alive a `source` that is not the device's
+  size_t report = 0;  // the index of the report of the node that it came from
 };
 
 // A graph in which every node can run, none has an empty operand, and views of constants are

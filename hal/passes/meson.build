@@ -4,12 +4,13 @@ passes_library = static_library(
 
   'epilogues.cpp',
 
-  'evaluation.cpp',
   'fold.cpp',
+  'fold_channels.cpp',
 
   'fusion.cpp',
 
   'graphviz.cpp',
+  'identity.cpp',
   'pipeline.cpp',
   'precision.cpp',
   'rewriter.cpp',

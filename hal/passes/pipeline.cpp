@@ -37,8 +37,9 @@ Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages
   };
   const auto fold = [&](Ir graph) { return fold_constants(std::move(graph), find_host); };
 
+  const Registry& registry = device.runtime().registry();
   record(stages, "given", ir);
-  check_precision_names(ir, options.precision, device.runtime().registry());
+  check_precision_names(ir, options.precision, registry);
   run(Pass::fold, fold);
   run(Pass::simplify, simplify);
   run(Pass::share, share_subexpressions);
@@ -48,7 +49,7 @@ Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages
   run(Pass::fold, fold);
   if (options.precision.level != 0) {
     run_as("precision",
-           [&](Ir graph) { return mix_precision(std::move(graph), options.precision); });
+           [&](Ir graph) { return mix_precision(std::move(graph), options.precision, registry); });
   }
   run(Pass::epilogues, [&](Ir graph) { return fuse_epilogues(std::move(graph), device); });
   run(Pass::fold, fold);

@@ -1,0 +1,283 @@
+// Mixed precision. A node that is lowered is replaced by its 16-bit form and a cast back to f32.
+// The next such node reads from before that cast, so casts remain only where the precision changes.
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "hal/base/dtype.h"
+#include "hal/base/log.h"
+#include "hal/passes/passes.h"
+#include "hal/passes/rewriter.h"
+
+namespace tenon::hal {
+namespace {
+
+// Lowered from O1.
+constexpr std::string_view products[] = {
+    "attention", "convolution", "convolution_transposed", "fused_convolution", "linear", "matmul"};
+// They round nothing, so they take their inputs' precision and never need a cast.
+constexpr std::string_view exact_operators[] = {
+    "abs",        "argmax",        "argmin",     "broadcast",
+    "cast",       "ceil",          "concat",     "copy",
+    "equal",      "floor",         "gather",     "gather_elements",
+    "greater",    "greater_equal", "is_nan",     "less",
+    "less_equal", "max_pool",      "neg",        "not_equal",
+    "pad",        "reduce_max",    "reduce_min", "relu",
+    "reshape",    "round",         "scatter",    "scatter_elements",
+    "sign",       "slice",         "sort",       "transpose"};
+// Kept in f32 below O3: their results leave the range of 16 bits, or feed everything after them.
+constexpr std::string_view sensitive_operators[] = {
+    "batch_norm", "cos",      "cumprod",     "cumsum", "exp",         "expm1",       "layer_norm",
+    "log",        "log1p",    "log_softmax", "pow",    "reduce_mean", "reduce_prod", "reduce_sum",
+    "remainder",  "rms_norm", "rsqrt",       "sin",    "softmax"};
+// Their results are of ordinary size whatever their inputs are.
+constexpr std::string_view bounded_operators[] = {"cos", "layer_norm", "rms_norm", "sigmoid",
+                                                  "sin", "softmax",    "tanh"};
+// A bound that overflows to infinity still bounds nothing.
+constexpr std::string_view limiting_operators[] = {"clamp", "maximum", "minimum"};
+
+// Enough for a folded attention mask. Constants of elementwise operators are seldom larger.
+constexpr int64_t most_checked_elements = 1 << 24;
+
+bool is_among(std::span<const std::string_view> operators, const Node& node) {
+  return std::ranges::count(operators, node.schema->name) != 0;
+}
+
+bool is_named(const Names& names, const Node& node) {
+  // A matmul with one weight for every batch has become a linear by now.
+  return names.contains(node.schema->name) ||
+         (node.schema->name == "linear" && names.contains("matmul"));
+}
+
+double rounded(tn_dtype dtype, double value) {
+  return decode_element(dtype, encode_element(dtype, value).data());
+}
+
+class Mixer {
+ public:
+  explicit Mixer(const Precision& precision)
+      : precision_(precision),
+        largest_(precision.dtype == TN_F16 ? 0x1.FFCp15 : 0x1.FEp127),
+        least_normal_(precision.dtype == TN_F16 ? 0x1p-14 : 0x1p-126) {}
+
+  void visit(Rewriter& graph, const Node& node) {
+    graph_ = &graph;
+    const std::vector<Expr> operands = float_operands(node);
+    const bool is_integral = makes_integers(node, operands);
+    const bool is_extreme = meets_extremes(node, operands);
+    const bool has_f32 = std::ranges::count(operands, TN_F32, &Expr::dtype) != 0;
+    if (has_f32 && should_lower(node, operands, is_integral || is_extreme)) {
+      lower(node);
+      return;
+    }
+    for (const TensorId output : node.outputs) {
+      if (is_integral) {
+        integral_.insert(output);
+      }
+      if (is_extreme && !is_among(bounded_operators, node)) {
+        extreme_.insert(output);
+      }
+    }
+  }
+
+ private:
+  // Whether the input is a float whose dtype the node's other operands decide.
+  bool is_float_operand(const Node& node, size_t index) const {
+    const Expr input = graph_->input(node, index);
+    return input && is_float(input.dtype()) && !parse_dtype(node.schema->input(index).type);
+  }
+
+  std::vector<Expr> float_operands(const Node& node) const {
+    std::vector<Expr> operands;
+    for (size_t index = 0; index < node.inputs.size(); ++index) {
+      if (is_float_operand(node, index)) {
+        operands.push_back(graph_->input(node, index));
+      }
+    }
+    return operands;
+  }
+
+  // An outer product, as of positions and frequencies, sums nothing.
+  bool sums_products(const Node& node) const {
+    const bool is_matrix_product = node.schema->name == "matmul" || node.schema->name == "linear";
+    return is_among(products, node) && (!is_matrix_product || graph_->input(node, 0).dim(-1) != 1);
+  }
+
+  // Positions, counts and angles come from integers and constants alone. 16 bits cannot tell large
+  // ones apart.
+  bool makes_integers(const Node& node, const std::vector<Expr>& operands) const {
+    if (operands.empty()) {
+      return node.schema->name == "iota" ||
+             (node.schema->name == "cast" && graph_->input(node, 0).dtype() != TN_BOOL);
+    }
+    const auto is_integral = [&](Expr operand) { return integral_.contains(operand.id()); };
+    const auto is_allowed = [&](Expr operand) {
+      return is_integral(operand) || is_constant(operand);
+    };
+    return !sums_products(node) && std::ranges::any_of(operands, is_integral) &&
+           std::ranges::all_of(operands, is_allowed);
+  }
+
+  // A mask of the lowest f32, or a tiny epsilon, which 16 bits would turn into infinity or zero.
+  bool is_extreme(Expr value) const {
+    if (!is_constant(value)) {
+      return extreme_.contains(value.id());
+    }
+    if (const std::optional<double> number = uniform_number(*graph_, value);
+        number && *number != 0 && std::abs(*number) < least_normal_) {
+      return rounded(precision_.dtype, *number) != *number;
+    }
+    const auto overflows = [&](double number) {
+      return std::isfinite(number) && std::abs(number) > largest_;
+    };
+    const auto elements = constant_elements(value, most_checked_elements);
+    return elements && std::ranges::any_of(*elements, overflows);
+  }
+
+  bool meets_extremes(const Node& node, const std::vector<Expr>& operands) const {
+    const bool skips_constants = is_among(limiting_operators, node) || is_table_lookup(node);
+    return !sums_products(node) && std::ranges::any_of(operands, [&](Expr operand) {
+      if (skips_constants && is_constant(operand)) {
+        const double bound = std::abs(uniform_number(*graph_, operand).value_or(0));
+        return bound < least_normal_ && rounded(precision_.dtype, bound) != bound;
+      }
+      return is_extreme(operand);
+    });
+  }
+
+  bool is_table_lookup(const Node& node) const {
+    return node.schema->name == "gather" && is_constant(graph_->input(node, 0));
+  }
+
+  // The 16-bit tensor that the value was cast from, or nothing.
+  Expr narrow_source(Expr value) const {
+    const Node* cast = graph_->producer(value, "cast");
+    const Expr source = cast != nullptr ? graph_->input(*cast, 0) : Expr();
+    return source && source.dtype() == precision_.dtype ? source : Expr();
+  }
+
+  // A constant that loses nothing in 16 bits counts as being there already.
+  bool are_narrow(const std::vector<Expr>& operands) const {
+    const auto is_narrow = [&](Expr operand) { return static_cast<bool>(narrow_source(operand)); };
+    const auto is_allowed = [&](Expr operand) {
+      const std::optional<double> number = uniform_number(*graph_, operand);
+      return is_narrow(operand) || (number && rounded(precision_.dtype, *number) == *number);
+    };
+    return std::ranges::any_of(operands, is_narrow) && std::ranges::all_of(operands, is_allowed);
+  }
+
+  bool should_lower(const Node& node, const std::vector<Expr>& operands, bool needs_f32) const {
+    // A label is more particular than an operator's name.
+    if (precision_.lowered.contains(node.label) || precision_.kept.contains(node.label)) {
+      return precision_.lowered.contains(node.label);
+    }
+    if (is_named(precision_.lowered, node) || is_named(precision_.kept, node)) {
+      return !is_named(precision_.kept, node);
+    }
+    if (needs_f32 || node.schema->user_kernels != nullptr) {
+      return false;
+    }
+    if (is_among(products, node)) {
+      return true;
+    }
+    if (is_among(exact_operators, node)) {
+      return are_narrow(operands) || (precision_.level >= 2 && is_table_lookup(node));
+    }
+    return precision_.level >= (is_among(sensitive_operators, node) ? 3 : 2);
+  }
+
+  Expr narrowed(Expr value) {
+    if (const Expr source = narrow_source(value)) {
+      return source;
+    }
+    const auto [entry, is_new] = narrowed_.try_emplace(value.id());
+    if (is_new) {
+      entry->second = value.cast(precision_.dtype);
+    }
+    return entry->second;
+  }
+
+  // A row that a finite bias hides must not become a row of minus infinity, which gives NaN.
+  Expr narrowed_bias(Expr bias) {
+    const auto [entry, is_new] = narrowed_biases_.try_emplace(bias.id());
+    if (is_new) {
+      const Expr is_hidden = apply("equal", {bias, bias.literal(-HUGE_VAL)});
+      const Expr bounded = apply("clamp", {bias, bias.literal(-largest_), bias.literal(largest_)});
+      entry->second = apply("select", {is_hidden, bias, bounded}).cast(precision_.dtype);
+    }
+    return entry->second;
+  }
+
+  void lower(const Node& node) {
+    std::vector<TensorId> inputs = node.inputs;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (is_float_operand(node, index)) {
+        const Expr input = graph_->input(node, index);
+        const bool is_mask = node.schema->name == "attention" &&
+                             node.schema->input(index).name == "bias" && !narrow_source(input);
+        inputs[index] = (is_mask ? narrowed_bias(input) : narrowed(input)).id();
+      }
+    }
+    Ir& ir = graph_->ir();
+    if (node.schema->name == "cast") {
+      const Expr result = graph_->output(node);
+      graph_->replace(result, Expr(ir, inputs[0]).cast(result.dtype()));
+      return;
+    }
+    const std::vector<TensorId> outputs =
+        ir.add_node(*node.schema, inputs, node.named_attributes());
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const Expr result = graph_->output(node, index);
+      graph_->replace(result, Expr(ir, outputs[index]).cast(result.dtype()));
+    }
+  }
+
+  const Precision& precision_;
+  double largest_;
+  double least_normal_;
+  Rewriter* graph_ = nullptr;
+  std::unordered_set<TensorId> integral_;
+  std::unordered_set<TensorId> extreme_;
+  std::unordered_map<TensorId, Expr> narrowed_;
+  std::unordered_map<TensorId, Expr> narrowed_biases_;
+};
+
+// The names in the lists that are no operator's, and label no node of the graph.
+Names unmatched_names(const Ir& ir, const Precision& precision, const Registry& registry) {
+  Names names = precision.lowered;
+  names.insert(precision.kept.begin(), precision.kept.end());
+  if (!names.empty()) {
+    for (const Schema* schema : registry.list()) {
+      names.erase(schema->name);
+    }
+    for (const Node& node : ir.nodes) {
+      names.erase(node.label);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+void check_precision_names(const Ir& ir, const Precision& precision, const Registry& registry) {
+  if (const Names names = unmatched_names(ir, precision, registry); !names.empty()) {
+    invalid("the precision lists have names of no operator and no node: {}",
+            fmt::join(names, ", "));
+  }
+}
+
+Ir mix_precision(Ir ir, const Precision& precision, const Registry& registry) {
+  if (const Names names = unmatched_names(ir, precision, registry); !names.empty()) {
+    log(TN_LOG_WARNING,
+        "the precision lists name nodes that earlier passes merged or removed, to no effect: {}",
+        fmt::join(names, ", "));
+  }
+  Mixer mixer(precision);
+  return Rewriter::sweep(std::move(ir), [&](Rewriter& graph, const Node& node) {
+    mixer.visit(graph, node);
+    return Expr();
+  });
+}
+
+}  // namespace tenon::hal

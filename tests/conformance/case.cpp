@@ -59,9 +59,9 @@ std::string_view name_part(std::string_view name, size_t index) {
   return name.substr(0, name.find('/'));
 }
 
-Operator compile_or_decline(const Graph& graph, const Device& device) {
+Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes) {
   try {
-    return graph.compile(device);
+    return graph.compile(device, {{"skip_passes", with_passes ? "" : "all"}});
   } catch (const Error& error) {
     if (error.status() == TN_ERROR_UNSUPPORTED) {
       throw Unsupported(error.what());

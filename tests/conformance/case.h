@@ -78,8 +78,9 @@ struct Case {
 // Part `index` of a case's name, between slashes.
 std::string_view name_part(std::string_view name, size_t index);
 
-// Compiles with fallback off. A refusal becomes Unsupported.
-Operator compile_or_decline(const Graph& graph, const Device& device);
+// Compiles with fallback off. A refusal becomes Unsupported. Without passes, the device is given
+// exactly the graph's nodes.
+Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes = false);
 
 std::vector<Case> runtime_cases();
 std::vector<Case> operator_cases(const Runtime& runtime);

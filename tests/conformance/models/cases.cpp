@@ -24,21 +24,22 @@ struct Model {
   tn_dtype weight_dtype;
 };
 
-enum class Keep : uint8_t { result, every_node };
+// Only the first is rewritten by the compiler's passes, as a user's graph would be.
+enum class Form : uint8_t { optimized, plain, every_node_kept };
 
 // A model compiled for one device.
 class Program {
  public:
   Program(const Runtime& runtime, Device device, const Model& model, const Random& random,
-          Keep keep)
+          Form form)
       : network_(runtime, model.dtype, model.weight_dtype, random), device_(std::move(device)) {
     model.build(network_);
     for (const Network::Node& node : network_.nodes()) {
-      if (keep == Keep::every_node || &node == &network_.nodes().back()) {
+      if (form == Form::every_node_kept || &node == &network_.nodes().back()) {
         network_.graph().output(node.label, node.result);
       }
     }
-    operator_ = compile_or_decline(network_.graph(), device_);
+    operator_ = compile_or_decline(network_.graph(), device_, form == Form::optimized);
   }
 
   [[nodiscard]] const Network& network() const { return network_; }
@@ -99,11 +100,11 @@ std::optional<Mismatch> compare_after(size_t depth, const Tensor& found, const T
 std::string first_divergence(Context& context, const Model& model) {
   Session& session = context.session;
   const Program program(session.runtime(), session.device(), model, context.random,
-                        Keep::every_node);
+                        Form::every_node_kept);
   const std::vector<Tensors> found = program.run();
-  const std::vector<Tensors> expected =
-      Program(session.oracle_runtime(), session.oracle(), model, context.random, Keep::every_node)
-          .run();
+  const std::vector<Tensors> expected = Program(session.oracle_runtime(), session.oracle(), model,
+                                                context.random, Form::every_node_kept)
+                                            .run();
   const std::vector<Network::Node>& nodes = program.network().nodes();
   for (size_t step = 0; step < found.size(); ++step) {
     for (size_t node = 0; node < nodes.size(); ++node) {
@@ -128,11 +129,11 @@ std::string diagnose(Context& context, const Model& model) {
 
 void run_model(Context& context, const Model& model) {
   Session& session = context.session;
-  const Program program(session.runtime(), session.device(), model, context.random, Keep::result);
+  const Program program(session.runtime(), session.device(), model, context.random,
+                        Form::optimized);
   const std::vector<Tensors> found = program.run();
   const std::vector<Tensors> expected =
-      Program(session.oracle_runtime(), session.oracle(), model, context.random, Keep::result)
-          .run();
+      Program(session.oracle_runtime(), session.oracle(), model, context.random, Form::plain).run();
   const size_t depth = program.network().nodes().size();
   for (size_t step = 0; step < found.size(); ++step) {
     if (const auto mismatch = compare_after(depth, found[step][0], expected[step][0])) {

@@ -22,7 +22,8 @@ constexpr size_t many_elements = 10000;
 class Oracle {
  public:
   Oracle(Session& session, const Trial& trial) : device_(session.oracle()), stream_(device_) {
-    operator_ = build_graph(session.oracle_runtime(), plain(trial), {}, types_).compile(device_);
+    operator_ = build_graph(session.oracle_runtime(), plain(trial), {}, types_)
+                    .compile(device_, {{"skip_passes", "all"}});
   }
 
   [[nodiscard]] Tensors operator()(const Tensors& inputs) const {
