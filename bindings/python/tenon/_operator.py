@@ -179,6 +179,11 @@ class Operator:
         return [Placement(*node) for node in nodes]
 
     @property
+    def constant_bytes(self) -> int:
+        """What its constants take on the device, shared ones included."""
+        return int(_native.query(self._handle, "constant_bytes"))
+
+    @property
     def steps(self) -> list[Step]:
         """What the latest sizes launch, in order."""
         return [Step(*step) for step in read_list(self._handle, "step", *Step._fields)]
