@@ -1,6 +1,12 @@
 passes_library = static_library(
   'passes',
   'composites.cpp',
+  'composites/activations.cpp',
+  'composites/algebra.cpp',
+  'composites/attention.cpp',
+  'composites/heads.cpp',
+  'composites/normalization.cpp',
+  'composites/rotary.cpp',
 
   'epilogues.cpp',
 
