@@ -14,7 +14,7 @@ constexpr std::string_view in_place_names[] = {
 };
 constexpr std::string_view out_of_place_names[] = {
     "matmul",     "linear", "convolution", "convolution_transposed", "max_pool", "average_pool",
-    "reduce_sum", "gather", "attention",
+    "reduce_sum", "gather", "attention",   "fused_convolution",
 };
 
 // Dimensions, outermost first.

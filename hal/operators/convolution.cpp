@@ -1,7 +1,7 @@
 // Operators that slide a window: convolution and pooling.
 #include <algorithm>
 
-#include "hal/operators/families.h"
+#include "hal/operators/epilogue.h"
 
 namespace tenon::hal {
 namespace {
@@ -79,6 +79,24 @@ Shapes infer_convolution(Inference& node) {
   return {result};
 }
 
+Shapes infer_fused_convolution(Inference& node) {
+  Shapes shapes = infer_convolution(node);
+  check_epilogue(node, shapes[0]);
+  return shapes;
+}
+
+void expand_fused_convolution(Builder& builder) {
+  NamedAttributes windows = builder.node().named_attributes();
+  std::erase_if(windows, [](const auto& attribute) {
+    return attribute.first == "activation" || attribute.first == "slope";
+  });
+  std::vector<Expr> inputs{builder.input(0).widened(), builder.input(1).widened()};
+  if (const Expr bias = builder.input(2)) {
+    inputs.push_back(bias.widened());
+  }
+  expand_epilogue(builder, apply("convolution", inputs, windows));
+}
+
 Shapes infer_convolution_transposed(Inference& node) {
   const Shape kernel = check_weight(node);
   const Shape& weight = node.shape(1);
@@ -106,7 +124,9 @@ Shapes infer_pool(Inference& node) {
 void define_convolution(Definitions& definitions) {
   definitions.shape_rules["convolution"] = infer_convolution;
   definitions.shape_rules["convolution_transposed"] = infer_convolution_transposed;
+  definitions.shape_rules["fused_convolution"] = infer_fused_convolution;
   definitions.shape_rules["pool"] = infer_pool;
+  definitions.expansions["fused_convolution"] = expand_fused_convolution;
 }
 
 }  // namespace tenon::hal

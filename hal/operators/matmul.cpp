@@ -1,4 +1,4 @@
-#include "hal/operators/families.h"
+#include "hal/operators/epilogue.h"
 
 namespace tenon::hal {
 namespace {
@@ -30,6 +30,7 @@ Shapes infer_linear(Inference& node) {
   node.require(!node.has(2) || node.shape(2) == Shape{weight[1]},
                "bias needs an element for each column of weight");
   result.back() = weight[1];
+  check_epilogue(node, result);
   return {result};
 }
 
@@ -42,14 +43,8 @@ void expand_linear(Builder& builder) {
   if (const Expr bias = builder.input(2)) {
     result = result + bias.widened();
   }
-  const std::string& activation = builder.node().text("activation");
-  if (activation == "gelu_tanh") {
-    result = apply("gelu", {result}, {{"approximation", std::string("tanh")}});
-  } else if (activation != "none") {
-    result = apply(activation, {result});
-  }
   shape.push_back(weight.dim(1));
-  builder.output(result.reshape(shape));
+  expand_epilogue(builder, result.reshape(shape));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 // Raise this with any change to this file's meaning. It keeps a runtime from launching kernels that
 // a driver built ahead of time from other text.
-#define TN_PORTABLE_REVISION 1
+#define TN_PORTABLE_REVISION 2
 
 // Elements in a tile. Three tiles of the widest numbers fit in a block's scratch.
 #define TILE_SIZE 1024
@@ -158,7 +158,27 @@ typedef struct {
   tn_i64 adds;
 } IndexingArguments;
 
-// ---- matmul: result, a, b, bias. The tiling covers the result. ----
+// ---- What ends a matmul or a convolution ----
+
+enum {
+  ACTIVATION_NONE,
+  ACTIVATION_RELU,
+  ACTIVATION_GELU,
+  ACTIVATION_GELU_TANH,
+  ACTIVATION_SILU,
+  ACTIVATION_SIGMOID,
+  ACTIVATION_TANH,
+  ACTIVATION_LEAKY_RELU,
+  ACTIVATION_HARD_SWISH,
+  ACTIVATION_RELU6
+};
+
+typedef struct {
+  tn_i64 kind;
+  tn_real_argument slope;
+} Activation;
+
+// ---- matmul: result, a, b, bias, addend. The tiling covers the result. ----
 
 // The tiles of a, b and the result share this much, and each row of them has one spare element.
 #define MATMUL_SCRATCH_SIZE 28672
@@ -172,15 +192,16 @@ typedef struct {
   tn_operand a;
   tn_operand b;
   tn_operand bias;
+  tn_operand addend;
   tn_i64 depth;
   tn_i64 a_depth_stride;
   tn_i64 b_depth_stride;
   tn_i64 tile_depth;
   tn_i64 uses_dot_products;  // for a tile of one row, when b's columns are dense
-  tn_i64 activation;         // OP_COPY for none
+  Activation activation;
 } MatmulArguments;
 
-// ---- convolution and pool: result, x, weight, bias ----
+// ---- convolution and pool: result, x, weight, bias, addend ----
 
 // A tile of convolution: pixels, and the bytes of one pixel's output channels.
 #define CONVOLUTION_PIXELS 64
@@ -200,6 +221,7 @@ typedef struct {
   tn_i64 x_stride;
   tn_i64 weight_stride;
   tn_i64 result_stride;
+  tn_i64 addend_stride;
 } SpatialDimension;
 
 enum { WINDOW_CONVOLUTION, WINDOW_MAXIMUM, WINDOW_AVERAGE, WINDOW_PADDED_AVERAGE };
@@ -211,6 +233,7 @@ typedef struct {
   tn_i64 dtype;
   tn_i64 is_transposed;
   tn_i64 has_bias;
+  tn_i64 has_addend;
   tn_i64 batch;
   tn_i64 groups;
   tn_i64 group_inputs;
@@ -223,6 +246,9 @@ typedef struct {
   tn_i64 weight_input_stride;
   tn_i64 weight_output_stride;
   tn_i64 bias_stride;
+  tn_i64 addend_batch_stride;
+  tn_i64 addend_channel_stride;
+  Activation activation;
 } SlidingArguments;
 
 // ---- rotary: result, x, cos, sin. The tiling covers the first feature of each pair. ----

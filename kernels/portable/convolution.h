@@ -1,5 +1,6 @@
 // Convolution and its transpose, as a matrix product for each tap of the window: the weights
 // [outputs, inputs] times the pixels that the tap reads [inputs, pixels].
+#include "kernels/portable/activation.h"
 #include "kernels/portable/sliding.h"
 
 #define PIXELS CONVOLUTION_PIXELS
@@ -57,6 +58,22 @@ TN_FUNCTION void add_tap(const tn_context* context, const SlidingArguments* argu
   }
 }
 
+// `channel` is the tile's first.
+TN_FUNCTION void add_addend(const tn_context* context, const SlidingArguments* arguments,
+                            tn_tile tile, tn_i64 channel, TN_LOCAL Scratch* scratch) {
+  TN_FOR (item, (int)tile.columns) {
+    scratch->pixel_offsets[item] =
+        addend_offset(arguments, scratch->images[item], scratch->pixels[item]);
+  }
+  for (int row = 0; row < tile.rows; row += BAND) {
+    TN_LOCAL tn_number* sums = scratch->sums + row * PIXELS;
+    const int count =
+        spread_offsets(scratch, channel + row, tile.rows - row, arguments->addend_channel_stride);
+    tn_gather(scratch->values, context->buffers[4], arguments->dtype, scratch->offsets, count);
+    TN_MAP(sums, item, count, sums[item] + scratch->values[item]);
+  }
+}
+
 TN_FUNCTION void write_sums(const tn_context* context, const SlidingArguments* arguments,
                             tn_tile tile, TN_LOCAL Scratch* scratch) {
   const tn_i64 channel = tile.outer * arguments->group_outputs + tile.first_row;
@@ -68,6 +85,11 @@ TN_FUNCTION void write_sums(const tn_context* context, const SlidingArguments* a
       scratch->sums[row * PIXELS + column] += scratch->weights[row];
     }
   }
+  if (arguments->has_addend != 0) {
+    add_addend(context, arguments, tile, channel, scratch);
+  }
+  activate(arguments->activation, tn_make_matrix(scratch->sums, PIXELS), tile.rows,
+           (int)tile.columns);
   TN_FOR (item, (int)tile.columns) {
     scratch->pixel_offsets[item] = scratch->images[item] * arguments->result_batch_stride +
                                    result_offset(arguments, scratch->pixels[item]);

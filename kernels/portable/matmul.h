@@ -1,7 +1,7 @@
 // matmul and linear. Both methods are in one program, so that going from many rows to one compiles
 // nothing.
+#include "kernels/portable/activation.h"
 #include "kernels/portable/arguments.h"
-#include "kernels/portable/functions.h"
 #include "kernels/primitives/primitives.h"
 
 // The partial sums of each dot product: a vector's worth or more, and a GPU's warp.
@@ -84,19 +84,6 @@ TN_FUNCTION void multiply_by_dot_products(const tn_context* context,
 
 #if TN_NUMBER_IS_FLOAT
 
-TN_FUNCTION tn_number activate(tn_i64 activation, tn_number x) {
-  switch (activation) {
-    case OP_RELU:
-      return tn_maximum(x, 0);
-    case OP_GELU:
-      return gelu(x);
-    case OP_GELU_TANH:
-      return gelu_tanh(x);
-    default:
-      return silu(x);
-  }
-}
-
 TN_FUNCTION void finish_linear(const tn_context* context, const MatmulArguments* arguments,
                                tn_tile tile, tn_matrix c) {
   const int columns = (int)tile.columns;
@@ -109,12 +96,15 @@ TN_FUNCTION void finish_linear(const tn_context* context, const MatmulArguments*
       c.values[row * c.pitch + column] += bias[column];
     }
   }
-  if (arguments->activation != OP_COPY) {
+  if (arguments->addend.dtype != 0) {
+    TN_LOCAL tn_number* addend = c.values + tile.rows * c.pitch;
+    tn_read(addend, context->buffers[4], arguments->addend.dtype,
+            tn_chunk_window(&arguments->tiling, &arguments->addend, tile, 0, c.pitch));
     TN_FOR_2D (row, column, tile.rows, columns) {
-      const int item = row * c.pitch + column;
-      c.values[item] = activate(arguments->activation, c.values[item]);
+      c.values[row * c.pitch + column] += addend[row * c.pitch + column];
     }
   }
+  activate(arguments->activation, c, tile.rows, columns);
 }
 
 #endif

@@ -17,7 +17,15 @@ portable_variants = {
   'sort': ['i64'],
 }
 
-shared_headers = ['arguments.h', 'functions.h', 'indices.h', 'keys.h', 'lines.h', 'sliding.h']
+shared_headers = [
+  'activation.h',
+  'arguments.h',
+  'functions.h',
+  'indices.h',
+  'keys.h',
+  'lines.h',
+  'sliding.h',
+]
 
 portable_text = files(shared_headers)
 foreach kernel, numbers : portable_variants

@@ -1,5 +1,6 @@
 // Pooling, and convolutions whose groups have too few outputs for a matrix product, such as
 // depthwise ones. Each item is one element of the result, and visits its window tap by tap.
+#include "kernels/portable/activation.h"
 #include "kernels/portable/sliding.h"
 
 typedef struct {
@@ -92,6 +93,16 @@ TN_FUNCTION void slide(const tn_context* context, const SlidingArguments* argume
     tn_gather(scratch->values, context->buffers[3], arguments->dtype, scratch->offsets, count);
     TN_MAP(totals, item, count, totals[item] + scratch->values[item]);
   }
+  if (arguments->has_addend != 0) {
+    TN_FOR (item, count) {
+      scratch->offsets[item] =
+          addend_offset(arguments, scratch->images[item], scratch->pixels[item]) +
+          scratch->channels[item] * arguments->addend_channel_stride;
+    }
+    tn_gather(scratch->values, context->buffers[4], arguments->dtype, scratch->offsets, count);
+    TN_MAP(totals, item, count, totals[item] + scratch->values[item]);
+  }
+  activate(arguments->activation, tn_make_matrix(totals, WINDOW_RESULTS), 1, count);
   if (arguments->kind == WINDOW_AVERAGE || arguments->kind == WINDOW_PADDED_AVERAGE) {
     TN_FOR (item, count) {
       totals[item] /= (tn_number)counted_taps(arguments, scratch->pixels[item]);

@@ -73,6 +73,12 @@ TN_FUNCTION tn_i64 result_offset(const SlidingArguments* arguments, Point pixel)
          pixel.at[2] * dimensions[2].result_stride;
 }
 
+TN_FUNCTION tn_i64 addend_offset(const SlidingArguments* arguments, tn_i64 image, Point pixel) {
+  const SpatialDimension* dimensions = arguments->dimensions;
+  return image * arguments->addend_batch_stride + pixel.at[0] * dimensions[0].addend_stride +
+         pixel.at[1] * dimensions[1].addend_stride + pixel.at[2] * dimensions[2].addend_stride;
+}
+
 TN_FUNCTION tn_i64 weight_offset(const SlidingArguments* arguments, Point tap) {
   const SpatialDimension* dimensions = arguments->dimensions;
   return tap.at[0] * dimensions[0].weight_stride + tap.at[1] * dimensions[1].weight_stride +

@@ -142,16 +142,25 @@ def scatter_elements(data, indices, updates, axis, negative_indices, reduction):
     return function(data, axis, indices % data.shape[axis], updates)
 
 
-@operator
-def linear(x, weight, bias=None, activation="none"):
+def epilogue(sums, addend, activation, slope):
     activations = {
         "none": torch.clone,
         "relu": functional.relu,
         "gelu": functional.gelu,
         "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
         "silu": functional.silu,
+        "sigmoid": torch.sigmoid,
+        "tanh": torch.tanh,
+        "leaky_relu": lambda x: functional.leaky_relu(x, slope),
+        "hard_swish": functional.hardswish,
+        "relu6": functional.relu6,
     }
-    return activations[activation](functional.linear(x, weight.T, bias))
+    return activations[activation](sums if addend is None else sums + addend)
+
+
+@operator
+def linear(x, weight, bias=None, addend=None, activation="none", slope=0.01):
+    return epilogue(functional.linear(x, weight.T, bias), addend, activation, slope)
 
 
 @operator
@@ -174,6 +183,11 @@ def convolution(x, weight, bias, *, strides, dilations, pads_begin, pads_end, gr
     convolve = getattr(functional, f"conv{len(strides)}d")
     padded = functional.pad(x, last_axis_first(pads_begin, pads_end))
     return convolve(padded, weight, bias, stride=strides, dilation=dilations, groups=groups)
+
+
+@operator
+def fused_convolution(x, weight, bias, addend, *, activation, slope=0.01, **window):
+    return epilogue(convolution(x, weight, bias, **window), addend, activation, slope)
 
 
 @operator

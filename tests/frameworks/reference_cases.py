@@ -13,6 +13,8 @@ DTYPES = {
     "bf16": torch.bfloat16,
 }
 BOTH = (False, True)
+ACTIVATIONS = ["none", "relu", "gelu", "gelu_tanh", "silu"]
+ACTIVATIONS += ["sigmoid", "tanh", "leaky_relu", "hard_swish", "relu6"]
 
 # For each operator, a function from a dtype to its cases, each (inputs, attributes).
 CASES = {}
@@ -231,13 +233,18 @@ def matmul(dtype):
     yield [spoiled(tied(dtype, 6, 5)), tied(dtype, 5, 7)], {}
 
 
+def activations():
+    return [*every(activation=ACTIVATIONS), {"activation": "leaky_relu", "slope": -1.5}]
+
+
 @cases_of("linear")
 def linear(dtype):
-    for attributes in every(activation=["none", "relu", "gelu", "gelu_tanh", "silu"]):
+    for attributes in activations():
         for weight_dtype in weight_dtypes(dtype):
             weight = ordinary(weight_dtype, 5, 7)
             yield [ordinary(dtype, 2, 3, 5), weight, ordinary(dtype, 7)], attributes
             yield [ordinary(dtype, 5), weight], attributes
+            yield [ordinary(dtype, 3, 5), weight, None, 4 * ordinary(dtype, 3, 7)], attributes
     yield [spoiled(tied(dtype, 6, 5)), tied(dtype, 5, 7)], {"activation": "relu"}
 
 
@@ -279,6 +286,15 @@ def convolution(dtype):
         for groups, bias in ((1, None), (2, ordinary(dtype, 6))):
             x = spoiled(ordinary(dtype, 2, 4, *space))
             yield [x, ordinary(dtype, 6, 4 // groups, *kernel), bias], window | {"groups": groups}
+
+
+@cases_of("fused_convolution")
+def fused_convolution(dtype):
+    window = {"strides": [2, 1], "dilations": [1, 2], "pads_begin": [1, 0], "pads_end": [0, 1]}
+    x, weight = ordinary(dtype, 2, 4, 8, 5), ordinary(dtype, 6, 2, 3, 2)
+    for attributes in activations():
+        for bias, addend in optional(ordinary(dtype, 6), ordinary(dtype, 2, 6, 4, 4)):
+            yield [x, weight, bias, addend], window | attributes | {"groups": 2}
 
 
 @cases_of("convolution_transposed")

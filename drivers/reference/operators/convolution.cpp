@@ -1,6 +1,6 @@
 #include <optional>
 
-#include "drivers/reference/arithmetic.h"
+#include "drivers/reference/epilogue.h"
 #include "drivers/reference/operator.h"
 
 namespace tenon::reference {
@@ -98,7 +98,9 @@ std::vector<double> load_patch(const Tensor& x, int64_t batch, const Window& win
   return patch;
 }
 
-void run_convolution(const Call& call) {
+// Stores `finish(index, sum)` for each element of the result. The sum includes the bias.
+template <typename Finish>
+void convolve(const Call& call, Finish finish) {
   const Tensor& weight = call.inputs[1];
   const Tensor& result = call.result();
   const Window window(call);
@@ -114,10 +116,23 @@ void run_convolution(const Call& call) {
         const int64_t group = channel / filters_per_group;
         const double sum = dot(std::span(filters).subspan(channel * filter_size, filter_size),
                                std::span(patch).subspan(group * filter_size));
-        result.store(full_index(batch, channel, output), sum + bias_of(call, channel));
+        const Index at = full_index(batch, channel, output);
+        result.store(at, finish(at, sum + bias_of(call, channel)));
       }
     }
   }
+}
+
+void run_convolution(const Call& call) {
+  convolve(call, [](const Index& /*at*/, double sum) { return sum; });
+}
+
+void run_fused_convolution(const Call& call) {
+  const Activation activation = find_activation(call.node);
+  const bool has_addend = call.node.has_input(addend_input);
+  convolve(call, [&](const Index& at, double sum) {
+    return activation(has_addend ? sum + call.inputs[addend_input].load(at) : sum);
+  });
 }
 
 // One place of a transposed convolution's result, in every channel, without the bias.
@@ -201,6 +216,8 @@ void run_average_pool(const Call& call) {
 constexpr Operator operators[] = {
     {"convolution", Class::core, 3, "strides dilations pads_begin pads_end groups",
      run_convolution},
+    {"fused_convolution", Class::composite, 4,
+     "strides dilations pads_begin pads_end groups activation slope", run_fused_convolution},
     {"convolution_transposed", Class::core, 3,
      "strides dilations pads_begin pads_end output_padding groups", run_convolution_transposed},
     {"max_pool", Class::core, 1, "kernel strides dilations pads_begin pads_end ceil_mode",

@@ -1,4 +1,4 @@
-#include "drivers/reference/arithmetic.h"
+#include "drivers/reference/epilogue.h"
 #include "drivers/reference/operator.h"
 
 namespace tenon::reference {
@@ -36,41 +36,23 @@ void run_matmul(const Call& call) {
   });
 }
 
-using Activation = double (*)(double);
-
-Activation find_activation(std::string_view name) {
-  if (name == "none") {
-    return [](double x) { return x; };
-  }
-  if (name == "relu") {
-    return [](double x) { return maximum(x, 0.0); };
-  }
-  if (name == "gelu") {
-    return gelu;
-  }
-  if (name == "gelu_tanh") {
-    return gelu_tanh;
-  }
-  if (name == "silu") {
-    return silu;
-  }
-  driver::fail(TN_ERROR_DRIVER, "there is no reference for the activation {}", name);
-}
-
 void run_linear(const Call& call) {
-  const Activation activation = find_activation(call.node.text("activation"));
+  const Activation activation = find_activation(call.node);
   const Tensor& weight = call.inputs[1];
-  std::vector<double> values(call.result().indices().count());
+  std::vector<double> values = call.node.has_input(addend_input)
+                                   ? call.inputs[addend_input].load_all()
+                                   : std::vector<double>(call.result().indices().count());
   multiply<double>(call.inputs[0].load_all(), weight, [&](int64_t row, int64_t column, double sum) {
     const double bias = call.node.has_input(2) ? call.inputs[2].load({column}) : 0;
-    values[row * weight.size(1) + column] = activation(sum + bias);
+    double& value = values[row * weight.size(1) + column];
+    value = activation(sum + bias + value);
   });
   call.result().store_all(values);
 }
 
 constexpr Operator operators[] = {
     {"matmul", Class::core, 2, "", run_matmul},
-    {"linear", Class::composite, 3, "activation", run_linear},
+    {"linear", Class::composite, 4, "activation slope", run_linear},
 };
 
 }  // namespace

@@ -86,6 +86,9 @@ void launch_copy(Planning& planning, const View& target, const View& source);
 void launch_gather_elements(Planning& planning, const View& result, const View& data,
                             const View& indices, int64_t axis, bool allows_negative);
 
+// Of a node with the attributes `activation` and `slope`.
+Activation activation_of(const Planning& planning);
+
 struct Operator {
   const char* name;
   const char* attributes;

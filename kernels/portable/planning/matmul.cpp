@@ -16,7 +16,10 @@ struct TileShape {
   constexpr bool fits(int64_t size) const {
     const int64_t rows = row_bytes / size;
     const int64_t depth = depth_bytes / size;
-    return ((rows + depth) * (columns + 1) + rows * (depth + 1)) * size <= MATMUL_SCRATCH_SIZE;
+    const int64_t result = rows * (columns + 1);
+    const int64_t factors = depth * (columns + 1) + rows * (depth + 1);
+    // The addend's tile, which is like the result's, later takes the place of the factors'.
+    return (result + std::max(factors, result)) * size <= MATMUL_SCRATCH_SIZE;
   }
 };
 
@@ -30,9 +33,10 @@ static_assert(square_tile.fits(4) && square_tile.fits(8) && flat_tile.fits(4) &&
 constexpr int64_t most_dot_product_rows = 4;
 
 constexpr size_t b_index = 2;
+constexpr size_t addend_index = 3;
 
-// `space` is the result's, with strides for the result, a and b. It has 0 for a along the columns
-// and for b along the rows.
+// `space` is the result's, with strides for the result, a, b and the addend. It has 0 for a along
+// the columns and for b along the rows.
 void launch_matmul(Planning& planning, Space space, MatmulArguments arguments) {
   const Dimension columns = space.front();
   space.erase(space.begin());
@@ -61,9 +65,10 @@ void launch_matmul(Planning& planning, Space space, MatmulArguments arguments) {
   arguments.result = operand_of(space, 0, dtype);
   arguments.a = operand_of(space, 1, dtype);
   arguments.b = operand_of(space, b_index, planning.input(1).dtype);
+  arguments.addend = operand_of(space, addend_index, planning.input(3).dtype);
   planning.launch("matmul", number, block_count(arguments.tiling),
                   {Planning::output_place(), planning.input_place(0), planning.input_place(1),
-                   planning.input_place(2)},
+                   planning.input_place(2), planning.input_place(3)},
                   arguments);
 }
 
@@ -73,23 +78,8 @@ void plan_matmul(Planning& planning, int /*code*/) {
   const uint32_t last = a.rank - 1;
   const MatmulArguments arguments{.depth = a.shape[last],
                                   .a_depth_stride = std::exchange(a.strides[last], 0),
-                                  .b_depth_stride = std::exchange(b.strides[last - 1], 0),
-                                  .activation = OP_COPY};
+                                  .b_depth_stride = std::exchange(b.strides[last - 1], 0)};
   launch_matmul(planning, space_of({&planning.output(), &a, &b}), arguments);
-}
-
-int64_t activation_named(std::string_view name) {
-  constexpr std::pair<std::string_view, int64_t> activations[] = {{"none", OP_COPY},
-                                                                  {"relu", OP_RELU},
-                                                                  {"gelu", OP_GELU},
-                                                                  {"gelu_tanh", OP_GELU_TANH},
-                                                                  {"silu", OP_SILU}};
-  for (const auto& [known, operation] : activations) {
-    if (known == name) {
-      return operation;
-    }
-  }
-  throw Unsupported("the portable kernel lacks the activation " + std::string(name));
 }
 
 void plan_linear(Planning& planning, int /*code*/) {
@@ -103,16 +93,37 @@ void plan_linear(Planning& planning, int /*code*/) {
                                   .depth = x.shape[last],
                                   .a_depth_stride = std::exchange(x.strides[last], 0),
                                   .b_depth_stride = weight.strides[0],
-                                  .activation = activation_named(planning.text("activation"))};
-  launch_matmul(planning, space_of({&planning.output(), &x, &weight_columns}), arguments);
+                                  .activation = activation_of(planning)};
+  launch_matmul(planning, space_of({&planning.output(), &x, &weight_columns, &planning.input(3)}),
+                arguments);
 }
 
 constexpr Operator family[] = {
     {"matmul", "", 2, plan_matmul},
-    {"linear", "activation", 3, plan_linear},
+    {"linear", "activation slope", 4, plan_linear},
 };
 
 }  // namespace
+
+Activation activation_of(const Planning& planning) {
+  constexpr std::pair<std::string_view, int64_t> kinds[] = {{"none", ACTIVATION_NONE},
+                                                            {"relu", ACTIVATION_RELU},
+                                                            {"gelu", ACTIVATION_GELU},
+                                                            {"gelu_tanh", ACTIVATION_GELU_TANH},
+                                                            {"silu", ACTIVATION_SILU},
+                                                            {"sigmoid", ACTIVATION_SIGMOID},
+                                                            {"tanh", ACTIVATION_TANH},
+                                                            {"leaky_relu", ACTIVATION_LEAKY_RELU},
+                                                            {"hard_swish", ACTIVATION_HARD_SWISH},
+                                                            {"relu6", ACTIVATION_RELU6}};
+  const std::string_view name = planning.text("activation");
+  for (const auto& [known, kind] : kinds) {
+    if (known == name) {
+      return {kind, planning.real("slope")};
+    }
+  }
+  throw Unsupported("the portable kernel lacks the activation " + std::string(name));
+}
 
 std::span<const Operator> matmul_operators() {
   return family;

@@ -32,7 +32,8 @@ SlidingArguments geometry_of(const Planning& planning, const int64_t* kernel) {
         .pad_end = planning.integers("pads_end")[axis],
         .x_stride = x.strides[2 + axis],
         .weight_stride = planning.input(1).strides[2 + axis],
-        .result_stride = result.strides[2 + axis]};
+        .result_stride = result.strides[2 + axis],
+        .addend_stride = planning.input(3).strides[2 + axis]};
   }
   return arguments;
 }
@@ -41,7 +42,7 @@ void launch_sliding(Planning& planning, const SlidingArguments& arguments) {
   const tn_dtype number = number_for(planning.output().dtype);
   const int64_t results = element_count(space_of({&planning.output()}));
   const auto buffers = {Planning::output_place(), planning.input_place(0), planning.input_place(1),
-                        planning.input_place(2)};
+                        planning.input_place(2), planning.input_place(3)};
   if (arguments.group_outputs < fewest_outputs_for_products) {
     planning.launch("pool", number, divide_up(results, WINDOW_RESULTS), buffers, arguments);
     return;
@@ -54,7 +55,7 @@ void launch_sliding(Planning& planning, const SlidingArguments& arguments) {
   planning.launch("convolution", number, blocks, buffers, arguments);
 }
 
-void plan_convolution(Planning& planning, int is_transposed) {
+SlidingArguments convolution_of(const Planning& planning, int is_transposed) {
   const tn_tensor_type& weight = planning.input(1);
   const tn_tensor_type& bias = planning.input(2);
   SlidingArguments arguments = geometry_of(planning, weight.shape + 2);
@@ -68,6 +69,20 @@ void plan_convolution(Planning& planning, int is_transposed) {
   arguments.weight_output_stride = weight.strides[is_transposed != 0 ? 1 : 0];
   arguments.has_bias = bias.dtype != 0 ? 1 : 0;
   arguments.bias_stride = bias.strides[0];
+  return arguments;
+}
+
+void plan_convolution(Planning& planning, int is_transposed) {
+  launch_sliding(planning, convolution_of(planning, is_transposed));
+}
+
+void plan_fused_convolution(Planning& planning, int /*code*/) {
+  const tn_tensor_type& addend = planning.input(3);
+  SlidingArguments arguments = convolution_of(planning, 0);
+  arguments.has_addend = addend.dtype != 0 ? 1 : 0;
+  arguments.addend_batch_stride = addend.strides[0];
+  arguments.addend_channel_stride = addend.strides[1];
+  arguments.activation = activation_of(planning);
   launch_sliding(planning, arguments);
 }
 
@@ -84,6 +99,8 @@ void plan_pool(Planning& planning, int kind) {
 // output_padding and ceil_mode decide only the result's shape.
 constexpr Operator family[] = {
     {"convolution", "strides dilations pads_begin pads_end groups", 3, plan_convolution, 0},
+    {"fused_convolution", "strides dilations pads_begin pads_end groups activation slope", 4,
+     plan_fused_convolution},
     {"convolution_transposed", "strides dilations pads_begin pads_end output_padding groups", 3,
      plan_convolution, 1},
     {"max_pool", "kernel strides dilations pads_begin pads_end ceil_mode", 1, plan_pool,

@@ -107,6 +107,29 @@ std::vector<double> term_magnitudes(const std::string& kind, const Oracle& oracl
   throw Error(TN_ERROR_INVALID_DATA, "there is no kind of tolerance named '" + kind + "'");
 }
 
+// Most activations leave the sum of the terms' sizes about as it is. One that levels off hides that
+// sum, and a steep slope magnifies its error.
+void account_for_activation(Session& session, Trial trial, const Tensors& inputs,
+                            std::vector<double>& magnitudes) {
+  const std::string name = show(*trial.attribute("activation"));
+  if (name == "leaky_relu") {
+    const double gain = std::max(1.0, std::abs(trial.attribute("slope")->real()));
+    for (double& magnitude : magnitudes) {
+      magnitude *= gain;
+    }
+  } else if (name == "sigmoid" || name == "tanh" || name == "relu6") {
+    schemas::set_value(trial.attributes, "activation", "none");
+    const Tensors absolute = changed(inputs, [](double value) { return std::abs(value); });
+    const Tensor sums = Oracle(session, trial)(absolute).front();
+    for (size_t index = 0; index < magnitudes.size(); ++index) {
+      // An infinite sum levels off exactly.
+      if (std::isfinite(sums.real(index))) {
+        magnitudes[index] = std::max(magnitudes[index], sums.real(index));
+      }
+    }
+  }
+}
+
 std::vector<Expectation> expect_within_bounds(Session& session, Trial trial, Tensors inputs) {
   const schemas::Tolerance& tolerance = trial.schema->tolerance;
   const bool doubles = trial.inputs.front().dtype == TN_F64;
@@ -127,6 +150,9 @@ std::vector<Expectation> expect_within_bounds(Session& session, Trial trial, Ten
       const double ulps =
           (tolerance.ulps + std::sqrt(reduction_length(trial, values.shape()))) * (doubles ? 2 : 1);
       allowed = term_magnitudes(tolerance.kind, oracle, inputs, expected.size(), values);
+      if (tolerance.kind == "reduction" && trial.attribute("activation") != nullptr) {
+        account_for_activation(session, trial, inputs, allowed);
+      }
       for (double& bound : allowed) {
         bound = (ulps == 0 ? 0 : ulps * format.epsilon() * bound) +
                 ((ulps + 1) * format.least_normal());

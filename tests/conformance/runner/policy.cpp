@@ -135,8 +135,18 @@ bool Profile::covers(const std::string& case_name) const {
   // A case is filed under its input's dtype. Many chips lack these, so needing a cast from f32 must
   // not mean needing a cast to one of them.
   constexpr std::array rare_results = {"*dtype=f64*", "*dtype=u16*", "*dtype=u32*", "*dtype=u64*"};
+  // The released profiles need linear without an addend, and only with its first five activations.
+  // The sequence of attributes runs all of them.
+  constexpr std::array beyond_released = {"operators/linear/*/addend*",
+                                          "operators/linear/*=sigmoid*",
+                                          "operators/linear/*=tanh*",
+                                          "operators/linear/*=leaky_relu*",
+                                          "operators/linear/*=hard_swish*",
+                                          "operators/linear/*=relu6*",
+                                          "operators/linear/*/sequences/attributes"};
   const auto fits = [&](const std::string& pattern) { return matches(pattern, case_name); };
-  return std::ranges::any_of(patterns, fits) && std::ranges::none_of(rare_results, fits);
+  return std::ranges::any_of(patterns, fits) && std::ranges::none_of(rare_results, fits) &&
+         std::ranges::none_of(beyond_released, fits);
 }
 
 std::vector<Profile> built_in_profiles() {

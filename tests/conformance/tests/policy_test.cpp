@@ -77,6 +77,9 @@ TEST_CASE("a profile fails what it needs and the device declines") {
   CHECK(outcome("operators/matmul/f64/plain") == Outcome::unsupported);
   CHECK(outcome("operators/cast/f32/values/ties/dtype=f16") == Outcome::fail);
   CHECK(outcome("operators/cast/f32/values/ties/dtype=f64") == Outcome::unsupported);
+  CHECK(outcome("operators/linear/f32/vector/activation=gelu_tanh") == Outcome::fail);
+  CHECK(outcome("operators/linear/f32/vector/activation=tanh") == Outcome::unsupported);
+  CHECK(outcome("operators/linear/f32/addend/strided") == Outcome::unsupported);
   CHECK(outcome("operators/convolution/f32/plain") == Outcome::unsupported);
   CHECK(outcome("runtime/optional/shared_memory") == Outcome::unsupported);
   CHECK(find_profile("training@1").covers("runtime/memory/pinned"));

@@ -39,7 +39,7 @@ greater: a b
 is_nan: x
 layer_norm: x weight bias epsilon
 less: a b
-linear: x weight bias activation=none|relu|gelu|gelu_tanh|silu
+linear: x weight bias addend activation=none|relu|gelu|gelu_tanh|silu|sigmoid|tanh|leaky_relu|hard_swish|relu6 slope
 log: x
 log_softmax: x axis
 matmul: a b
