@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from graphs import normal
+from numpy.testing import assert_allclose
 from rewrite_check import reshape, rewritten, with_element
 
 import tenon
@@ -172,6 +172,15 @@ ACTIVATIONS = {
 def test_an_activation_is_recognised(form, dtype):
     operator, formula = ACTIVATIONS[form]
     assert rewritten(formula, NOT_FINITE.astype(dtype)) == [operator]
+
+
+def test_a_batch_of_one_may_come_from_a_reshape():
+    rows = X[0]
+    assert rewritten(lambda x: standardized(reshape(x, 1, 3, 8)), rows) == ["layer_norm"]
+    assert rewritten(lambda x: rms(reshape(x, 1, 3, 8)), rows) == ["rms_norm"]
+    assert rewritten(lambda x: softmax(reshape(x, 1, 3, 8), 1, 1), rows) == ["softmax"]
+    for operator, formula in ACTIVATIONS.values():
+        assert rewritten(lambda x, f=formula: f(reshape(x, 1, 3, 8)), rows) == [operator]
 
 
 def test_an_activation_is_found_among_other_factors():

@@ -40,8 +40,8 @@ Expr swiglu(Expr gate, Expr other, Expr result) {
 }
 
 // x * sigmoid(x), where `rest` is what multiplies the sigmoid.
-Expr silu_of(Expr x, Product rest, Expr result) {
-  if (!x || rest.scalar != 1 || !rest.divisors.empty() || !rest.take(x)) {
+Expr silu_of(Rewriter& graph, Expr x, Product rest, Expr result) {
+  if (!x || rest.scalar != 1 || !rest.divisors.empty() || !rest.take(graph, x)) {
     return {};
   }
   return rest.factors.empty() ? apply("silu", {x}) : swiglu(x, rest.factors.front(), result);
@@ -60,7 +60,7 @@ Expr sigmoid_argument(Rewriter& graph, Expr denominator) {
 
 Expr activation_with_factor(Rewriter& graph, Expr factor, const Product& rest, Expr result) {
   if (const Node* sigmoid = graph.producer(factor, "sigmoid")) {
-    return silu_of(graph.input(*sigmoid, 0), rest, result);
+    return silu_of(graph, graph.input(*sigmoid, 0), rest, result);
   }
   if (const Node* silu = graph.producer(factor, "silu")) {
     const bool is_plain = rest.scalar == 1 && rest.factors.size() == 1;
@@ -85,7 +85,7 @@ Expr recognize_activation(Rewriter& graph, const Node& node) {
   }
   if (!product.divisors.empty()) {
     const Expr x = sigmoid_argument(graph, product.divisors.front());
-    return silu_of(x, product.without_divisor(0), result);
+    return silu_of(graph, x, product.without_divisor(0), result);
   }
   for (size_t index = 0; index < product.factors.size(); ++index) {
     const Expr factor = product.factors[index];

@@ -76,7 +76,7 @@ std::optional<Cubic> multiply(const Cubic& left, const Cubic& right) {
 }
 
 std::optional<Cubic> polynomial_of(Rewriter& graph, Expr value, Expr x, int depth) {
-  if (is_same(value, x)) {
+  if (is_same(graph, value, x)) {
     return Cubic{0, 1};
   }
   if (const std::optional<double> number = ordinary_number(graph, value)) {
@@ -106,6 +106,12 @@ std::optional<Cubic> polynomial_of(Rewriter& graph, Expr value, Expr x, int dept
 }
 
 }  // namespace
+
+bool is_same(Rewriter& graph, Expr left, Expr right) {
+  return left && right &&
+         without_reshapes(graph, left).id() == without_reshapes(graph, right).id() &&
+         is_aligned(left.shape(), right.shape());
+}
 
 bool is_close(double given, double exact, tn_dtype dtype) {
   return std::abs(given - exact) <= epsilon_of(dtype) * std::abs(exact);
@@ -155,7 +161,7 @@ std::array<std::pair<Expr, Expr>, 2> either_order(Rewriter& graph, const Node& n
 Expr other_factor(Rewriter& graph, Expr value, Expr operand) {
   if (const Node* node = graph.producer(value, "mul")) {
     for (const auto& [first, second] : either_order(graph, *node)) {
-      if (is_same(first, operand)) {
+      if (is_same(graph, first, operand)) {
         return second;
       }
     }
@@ -163,8 +169,9 @@ Expr other_factor(Rewriter& graph, Expr value, Expr operand) {
   return {};
 }
 
-bool Product::take(Expr factor) {
-  const auto found = std::ranges::find(factors, factor.id(), &Expr::id);
+bool Product::take(Rewriter& graph, Expr factor) {
+  const auto found =
+      std::ranges::find_if(factors, [&](Expr own) { return is_same(graph, own, factor); });
   if (found == factors.end()) {
     return false;
   }

@@ -8,9 +8,8 @@
 
 namespace tenon::hal {
 
-inline bool is_same(Expr left, Expr right) {
-  return left.id() == right.id();
-}
+// Whether they are one tensor but for leading 1s, which simplify drops from only some of its uses.
+bool is_same(Rewriter& graph, Expr left, Expr right);
 
 // Whether a rewrite of the value's reader leaves nothing that needs it.
 inline bool is_used_once(const Rewriter& graph, Expr value) {
@@ -45,7 +44,7 @@ struct Product {
   std::vector<Expr> divisors;
 
   // Removes one such factor, if there is one.
-  bool take(Expr factor);
+  bool take(Rewriter& graph, Expr factor);
   Product without_factor(size_t index) const;
   Product without_divisor(size_t index) const;
 };

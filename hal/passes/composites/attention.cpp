@@ -58,7 +58,7 @@ std::optional<Scores> scores_of(Rewriter& graph, Expr value, int depth) {
   }
   if (name == "mul" || name == "div") {
     const auto [earlier, scale] = as_scaled(graph, value);
-    if (!is_same(earlier, value) && scale > 0 && follows(earlier)) {
+    if (earlier.id() != value.id() && scale > 0 && follows(earlier)) {
       return record(Adjustment::Kind::scale, {}, scale);
     }
   } else if (name == "add") {

@@ -10,8 +10,8 @@ struct Reduction {
   Expr x;
   std::vector<int64_t> axes;
 
-  bool is_over(Expr value, const std::vector<int64_t>& wanted) const {
-    return is_same(x, value) && axes == wanted;
+  bool is_over(Rewriter& graph, Expr value, const std::vector<int64_t>& wanted) const {
+    return is_same(graph, x, value) && axes == wanted;
   }
 };
 
@@ -142,9 +142,9 @@ Expr normalize(Rewriter& graph, const RootMeanSquare& root, const Product& rest)
   const auto [uncentred, centre] = as_difference(graph, root.x);
   const std::optional<Reduction> mean = centre ? mean_of(graph, centre) : std::nullopt;
   const bool is_centred =
-      mean && mean->is_over(uncentred, root.axes) && uncentred.rank() == root.x.rank();
+      mean && mean->is_over(graph, uncentred, root.axes) && mean->x.rank() == root.x.rank();
 
-  const Expr x = is_centred ? uncentred : root.x;
+  const Expr x = is_centred ? mean->x : root.x;
   Shape merged = x.shape();
   merged.resize(root.axes.front());
   merged.push_back(reduced_count(root));
@@ -161,7 +161,7 @@ Expr normalize(Rewriter& graph, const RootMeanSquare& root, const Product& rest)
 Expr norm_from_product(Rewriter& graph, Expr value) {
   Product product = product_of(graph, value);
   const std::optional<RootMeanSquare> root = take_root(graph, product);
-  return root && product.take(root->x) ? normalize(graph, *root, product) : Expr();
+  return root && product.take(graph, root->x) ? normalize(graph, *root, product) : Expr();
 }
 
 // x * gain + (bias - mean * gain), where gain is weight over the deviation.
@@ -179,8 +179,9 @@ Expr norm_from_gain(Rewriter& graph, Expr scaled, Expr offset) {
       continue;
     }
     const auto [uncentred, centre] = as_difference(graph, root->x);
-    const Expr norm =
-        is_same(uncentred, x) && is_same(centre, mean) ? normalize(graph, *root, product) : Expr();
+    const Expr norm = is_same(graph, uncentred, x) && is_same(graph, centre, mean)
+                          ? normalize(graph, *root, product)
+                          : Expr();
     if (norm) {
       const Expr shifted = with_input(graph, norm, bias, shift);
       return shifted ? shifted : norm + shift;
@@ -227,11 +228,11 @@ Expr recognize_softmax(Rewriter& graph, const Node& node) {
   const std::optional<Reduction> maximum =
       x ? reduction_of(graph, greatest, "reduce_max", greatest) : std::nullopt;
   const std::optional<Reduction> sum = reduction_of(graph, total, "reduce_sum", total);
-  if (!maximum || !sum || sum->axes.size() != 1 || !is_same(sum->x, powers) ||
-      !maximum->is_over(x, sum->axes) || x.rank() != powers.rank()) {
+  if (!maximum || !sum || sum->axes.size() != 1 || !is_same(graph, sum->x, powers) ||
+      !maximum->is_over(graph, x, sum->axes) || maximum->x.rank() != sum->x.rank()) {
     return {};
   }
-  return apply("softmax", {x}, {{"axis", Dim(sum->axes.front())}});
+  return apply("softmax", {maximum->x}, {{"axis", Dim(sum->axes.front())}});
 }
 
 }  // namespace tenon::hal

@@ -68,7 +68,7 @@ std::optional<Member> pair_of(Rewriter& graph, Expr u, Expr v, const Node& conca
   std::optional<Member> first = member_of(graph, u);
   const std::optional<Member> second = member_of(graph, v);
   if (!first || !second || first->is_second || !second->is_second ||
-      !is_same(first->source, second->source) || first->shape != second->shape ||
+      !is_same(graph, first->source, second->source) || first->shape != second->shape ||
       first->pairs != second->pairs || first->is_adjacent != second->is_adjacent) {
     return std::nullopt;
   }
@@ -136,8 +136,8 @@ Expr rotary_from_parts(Rewriter& graph, const Node& concat) {
   }
   const auto is_second_part = [&](Expr u, Expr v, Expr cos, Expr sin) {
     return std::ranges::any_of(either_order(graph, *add), [&](const auto& terms) {
-      return is_same(other_factor(graph, terms.first, v), cos) &&
-             is_same(other_factor(graph, terms.second, u), sin);
+      return is_same(graph, other_factor(graph, terms.first, v), cos) &&
+             is_same(graph, other_factor(graph, terms.second, u), sin);
     });
   };
   for (const auto& [u, cos] : either_order(graph, *u_cos)) {
@@ -271,7 +271,7 @@ Expr rotary_from_sum(Rewriter& graph, Expr result, const Node& straight, const N
                                  : table.slice(-1, 0, member->pairs);
     };
     for (const auto& [x, cos] : either_order(graph, straight)) {
-      if (!is_same(without_reshapes(graph, x), member->source)) {
+      if (!is_same(graph, without_reshapes(graph, x), member->source)) {
         continue;
       }
       const Expr cosines = angles_of(cos);
