@@ -25,7 +25,7 @@ def transpose(x, *permutation):
     return ops.transpose(x, permutation=permutation)
 
 
-def rewritten(formula, *arrays, symbolic=(), device="cpu", skip="fuse"):
+def rewritten(formula, *arrays, symbolic=(), device="cpu"):
     """Checks that the passes keep the results. Gives the operators that are left, but for views.
 
     A dimension becomes a symbol if its size is in `symbolic`.
@@ -40,7 +40,7 @@ def rewritten(formula, *arrays, symbolic=(), device="cpu", skip="fuse"):
     for index, result in enumerate(results if isinstance(results, tuple) else [results]):
         graph.output(f"y{index}", result)
 
-    optimized = graph.compile(device, skip_passes=skip)
+    optimized = graph.compile(device, skip_passes="subgraphs,fuse")
     plain = graph.compile(device, skip_passes="all")
     for actual, expected in zip(launch(optimized, *arrays), launch(plain, *arrays), strict=True):
         largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
