@@ -15,8 +15,8 @@ namespace host_memory = driver::host_memory;
 
 struct Catalogue {
   Catalogue() {
-    for (const auto family : {attention_operators(), elementwise_operators(), matmul_operators(),
-                              movement_operators(), row_operators()}) {
+    for (const auto family : {attention_operators(), matmul_operators(), movement_operators(),
+                              rotary_operators(), tile_operators()}) {
       for (const Operator& entry : family) {
         operators.push_back(entry);
         declarations.push_back(entry.declaration);

@@ -8,9 +8,9 @@
 namespace tenon::cpu {
 
 std::span<const Operator> attention_operators();
-std::span<const Operator> elementwise_operators();
 std::span<const Operator> matmul_operators();
 std::span<const Operator> movement_operators();
-std::span<const Operator> row_operators();
+std::span<const Operator> rotary_operators();
+std::span<const Operator> tile_operators();
 
 }  // namespace tenon::cpu

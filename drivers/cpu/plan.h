@@ -30,8 +30,8 @@ class Operands {
   }
 
   template <typename Element = std::byte>
-  Element* output() const {
-    return address<Element>(launch_.outputs[0]);
+  Element* output(size_t index = 0) const {
+    return address<Element>(launch_.outputs[index]);
   }
 
   template <typename Element>

@@ -13,6 +13,7 @@ passes_library = static_library(
   'fold.cpp',
   'fold_channels.cpp',
 
+  'fused_node.cpp',
   'fusion.cpp',
 
   'graphviz.cpp',

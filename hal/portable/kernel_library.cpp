@@ -42,6 +42,16 @@ KernelLibrary::Kernel& KernelLibrary::from_source(const std::string& name,
   return entry(name, std::move(text), false);
 }
 
+KernelLibrary::Kernel& KernelLibrary::generated(const std::string& source) {
+  std::unique_lock lock(mutex_);
+  const size_t number =
+      generated_numbers_.try_emplace(source, generated_numbers_.size()).first->second;
+  lock.unlock();
+  // The number stays out of the text, which identifies the kernel in a driver's cache on disk.
+  return from_source(fmt::format("fused_{}_f32", number),
+                     [source] { return portable::complete_text("fused", "f32", source); });
+}
+
 KernelLibrary::Kernel& KernelLibrary::entry(const std::string& name,
                                             std::function<std::string()> text,
                                             bool may_be_prebuilt) {

@@ -41,10 +41,12 @@ class KernelLibrary {
   bool has_compiler() const { return extension_.build_kernel != nullptr; }
   int64_t built_count() const { return built_count_; }
 
-  // A name ends in the kernel's number, as "matmul_f32" does. Both throw TN_ERROR_UNSUPPORTED if
+  // A name ends in the kernel's number, as "matmul_f32" does. These throw TN_ERROR_UNSUPPORTED if
   // the device cannot have the kernel.
   Kernel& portable(const std::string& variant);
   Kernel& from_source(const std::string& name, std::function<std::string()> text);
+  // For source in the dialect that computes in f32. Equal sources share a kernel.
+  Kernel& generated(const std::string& source);
 
   // A failure throws with the compiler's log, and the next call tries again.
   tn_driver_kernel* build(Kernel& kernel);
@@ -62,6 +64,7 @@ class KernelLibrary {
 
   std::mutex mutex_;
   std::map<std::string, Kernel> kernels_;
+  std::map<std::string, size_t> generated_numbers_;  // by source
 };
 
 }  // namespace tenon::hal

@@ -6,8 +6,9 @@
 #include "hal/ir/schema.h"
 #include "hal/ir/user_kernels.h"
 #include "hal/portable/kernel_library.h"
-#include "kernels/portable/planning/planner.h"
+#include "kernels/portable/planning/fused.h"
 #include "kernels/portable/planning/text.h"
+#include "kernels/portable/planning/tile_program.h"
 
 namespace tenon::hal {
 namespace {
@@ -114,6 +115,9 @@ class PortableSource final : public KernelSource {
       }
       return Declaration{user->attribute_names, static_cast<uint32_t>(schema.inputs.size()), 0};
     }
+    if (schema.name == portable::fused_operator.name) {
+      return Declaration{portable::fused_operator.attributes, portable::fused_operator.input_count};
+    }
     for (const tn_driver_operator& entry : portable::operators()) {
       if (schema.name == entry.name && schema.version == entry.version) {
         return Declaration{entry.attributes, entry.input_count, 0};
@@ -124,17 +128,28 @@ class PortableSource final : public KernelSource {
 
   std::shared_ptr<const Plan> create_plan(const Schema& schema,
                                           const tn_driver_node& node) override {
-    return schema.user_kernels ? create_user_plan(schema, node) : create_portable_plan(node);
-  }
-
- private:
-  std::shared_ptr<const Plan> create_portable_plan(const tn_driver_node& node) {
-    Recipe recipe;
+    if (schema.user_kernels) {
+      return create_user_plan(schema, node);
+    }
     try {
-      recipe = portable::plan(node);
+      const bool is_fused = schema.name == portable::fused_operator.name;
+      return is_fused ? create_fused_plan(node) : create_portable_plan(portable::plan(node));
     } catch (const portable::Unsupported& refusal) {
       unsupported("{}", refusal.what());
     }
+  }
+
+ private:
+  std::shared_ptr<const Plan> create_fused_plan(const tn_driver_node& node) {
+    if (!library_->has_compiler()) {
+      return create_portable_plan(portable::plan_interpreted(node));
+    }
+    auto [recipe, source] = portable::plan_generated(node);
+    return std::make_shared<RecipePlan>(library_, std::move(recipe),
+                                        std::vector{&library_->generated(source)});
+  }
+
+  std::shared_ptr<const Plan> create_portable_plan(Recipe recipe) {
     std::vector<KernelLibrary::Kernel*> kernels;
     for (const portable::Launch& launch : recipe.launches) {
       kernels.push_back(&library_->portable(launch.variant));

@@ -1,18 +1,21 @@
 #include "kernels/cpu/isa.h"
 
+#include "kernels/cpu/tile_kernels.h"
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 // Declares the tables that the build for one instruction set defines, and gathers them.
-#define TENON_DECLARE_KERNELS(isa)                                                         \
-  namespace isa {                                                                          \
-  extern const MatrixKernels matrix_kernels;                                               \
-  extern const ConversionKernels conversion_kernels;                                       \
-  extern const ElementwiseKernels elementwise_kernels;                                     \
-  extern const RowKernels row_kernels;                                                     \
-  constexpr Kernels kernels{#isa, matrix_kernels, conversion_kernels, elementwise_kernels, \
-                            row_kernels};                                                  \
+#define TENON_DECLARE_KERNELS(isa)                                                                \
+  namespace isa {                                                                                 \
+  extern const MatrixKernels matrix_kernels;                                                      \
+  extern const ConversionKernels conversion_kernels;                                              \
+  extern const ElementwiseKernels elementwise_kernels;                                            \
+  extern const RowKernels row_kernels;                                                            \
+  extern const TileKernels tile_kernels;                                                          \
+  constexpr Kernels kernels{#isa,        matrix_kernels, conversion_kernels, elementwise_kernels, \
+                            row_kernels, tile_kernels};                                           \
   }
 
 namespace tenon::cpu {

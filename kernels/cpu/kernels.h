@@ -138,12 +138,15 @@ struct RowKernels {
   void (*weigh_panel)(float* scores, int64_t rows, const PanelSoftmax& state);
 };
 
+struct TileKernels;
+
 struct Kernels {
   const char* isa;
   const MatrixKernels& matrix;
   const ConversionKernels& conversion;
   const ElementwiseKernels& elementwise;
   const RowKernels& row;
+  const TileKernels& tile;
 };
 
 }  // namespace tenon::cpu

@@ -17,7 +17,7 @@ foreach isa, flags : cpu_isa_flags
   cpu_isa_libraries += {
     isa: static_library(
       'cpu_kernels_' + isa,
-      files('conversion.cpp', 'elementwise.cpp', 'matrix.cpp', 'rows.cpp'),
+      files('conversion.cpp', 'elementwise.cpp', 'matrix.cpp', 'rows.cpp', 'tile.cpp'),
       # Contraction is what turns a * b + c into one instruction.
       cpp_args: flags + ['-DTENON_ISA=' + isa, '-ffp-contract=fast', '-fno-math-errno'],
       dependencies: kernels_dep,

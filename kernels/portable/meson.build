@@ -4,6 +4,7 @@ portable_variants = {
   'cast': ['f32', 'f64'],
   'convolution': ['f32', 'f64'],
   'elementwise': ['f32', 'f64', 'i64', 'u64'],
+  'fused': ['f32'],
   'gather': ['i64'],
   'matmul': ['f32', 'f64', 'i64'],
   'normalize': ['f32', 'f64'],
@@ -27,7 +28,7 @@ shared_headers = [
   'sliding.h',
 ]
 
-portable_text = files(shared_headers)
+portable_text = files(shared_headers, 'fused_arguments.h', 'operations.h', 'sweeps.h')
 foreach kernel, numbers : portable_variants
   portable_text += files(kernel + '.h')
 endforeach

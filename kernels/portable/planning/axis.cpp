@@ -34,20 +34,6 @@ Space along(Space space, int64_t axis) {
   return prepended(line, simplified(std::move(space), x_index));
 }
 
-// A reduced result by the axes of x, with a stride of 0 along those that are gone.
-tn_tensor_type spread_result(const Planning& planning, std::span<const int64_t> axes) {
-  const tn_tensor_type& result = planning.output();
-  tn_tensor_type spread = planning.input(0);
-  const bool keeps_dims = result.rank == spread.rank;
-  uint32_t next = 0;
-  for (uint32_t axis = 0; axis < spread.rank; ++axis) {
-    const bool is_reduced = std::ranges::find(axes, axis) != axes.end();
-    spread.strides[axis] = is_reduced ? 0 : result.strides[next];
-    next += is_reduced && !keeps_dims ? 0 : 1;
-  }
-  return spread;
-}
-
 // Lays partial results densely, in the order in which x is stored. Returns their count.
 int64_t lay_out_partials(Space& reduced, Space& kept) {
   std::vector<Dimension*> order;
@@ -79,7 +65,7 @@ void plan_reduce(Planning& planning, int reduction, bool is_mean) {
   const tn_dtype dtype = planning.output().dtype;
   const tn_dtype number = number_for(dtype);
   const std::span<const int64_t> axes = planning.integers("axes");
-  const tn_tensor_type result = spread_result(planning, axes);
+  const tn_tensor_type result = spread_result(planning.output(), planning.input(0), axes);
   Space kept = space_of({&result, &planning.input(0), &result});
   Space reduced;
   for (const int64_t axis : axes) {
@@ -126,7 +112,7 @@ void plan_mean(Planning& planning, int /*code*/) {
 void plan_search(Planning& planning, int reduction) {
   const int64_t axis = planning.integer("axis");
   const tn_tensor_type& x = planning.input(0);
-  const tn_tensor_type result = spread_result(planning, {&axis, 1});
+  const tn_tensor_type result = spread_result(planning.output(), x, {&axis, 1});
   const Lines lines = lines_of(along(space_of({&result, &x}), axis), TILE_SIZE, TN_I64, x.dtype);
   planning.launch("search", TN_I64, block_count(lines.tiling),
                   {Planning::output_place(), planning.input_place(0)},

@@ -17,16 +17,6 @@ bool continues(const Dimension& inner, const Dimension& outer) {
   });
 }
 
-// Whether some operand is dense along `rows` but scattered along `columns`.
-bool crosses(const Dimension& columns, const Dimension& rows) {
-  for (size_t operand = 0; operand < Dimension::max_operands; ++operand) {
-    if (rows.strides[operand] == 1 && std::abs(columns.strides[operand]) > 1) {
-      return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Space space_of(std::initializer_list<const tn_tensor_type*> operands) {
@@ -39,6 +29,19 @@ Space space_of(std::initializer_list<const tn_tensor_type*> operands) {
                            [&](const tn_tensor_type* operand) { return operand->strides[axis]; });
   }
   return space;
+}
+
+tn_tensor_type spread_result(const tn_tensor_type& result, const tn_tensor_type& x,
+                             std::span<const int64_t> axes) {
+  tn_tensor_type spread = x;
+  const bool keeps_dims = result.rank == spread.rank;
+  uint32_t next = 0;
+  for (uint32_t axis = 0; axis < spread.rank; ++axis) {
+    const bool is_reduced = std::ranges::find(axes, axis) != axes.end();
+    spread.strides[axis] = is_reduced ? 0 : result.strides[next];
+    next += is_reduced && !keeps_dims ? 0 : 1;
+  }
+  return spread;
 }
 
 Dimension remove_axis(Space& space, int64_t axis) {
@@ -74,6 +77,15 @@ int64_t element_count(const Space& space) {
     count *= dimension.size;
   }
   return count;
+}
+
+bool crosses(const Dimension& columns, const Dimension& rows) {
+  for (size_t operand = 0; operand < Dimension::max_operands; ++operand) {
+    if (rows.strides[operand] == 1 && std::abs(columns.strides[operand]) > 1) {
+      return true;
+    }
+  }
+  return false;
 }
 
 tn_tiling tiling_of(const Space& space, int64_t tile_columns, int64_t tile_rows) {

@@ -1,12 +1,13 @@
 // The space of indices that a kernel runs over, with every operand's strides, and how it is tiled.
 #pragma once
 
-#include <tenon/types.h>
+#include <tenon/driver_kernels.h>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 namespace tenon::portable {
@@ -16,8 +17,8 @@ using tn_u64 = uint64_t;
 #include "kernels/portable/arguments.h"
 
 struct Dimension {
-  // Attention has the most.
-  static constexpr size_t max_operands = 7;
+  // A fused group may use every buffer of a kernel.
+  static constexpr size_t max_operands = TN_KERNEL_MAX_BUFFERS;
 
   int64_t size = 1;
   std::array<int64_t, max_operands> strides{};
@@ -33,6 +34,10 @@ constexpr int64_t divide_up(int64_t dividend, int64_t divisor) {
 // The shape of the first operand, with the strides of them all.
 Space space_of(std::initializer_list<const tn_tensor_type*> operands);
 
+// A reduced result by the axes of x, with a stride of 0 along those that are gone.
+tn_tensor_type spread_result(const tn_tensor_type& result, const tn_tensor_type& x,
+                             std::span<const int64_t> axes);
+
 // Takes out the dimension that is a tensor's `axis`.
 Dimension remove_axis(Space& space, int64_t axis);
 
@@ -42,6 +47,9 @@ Space simplified(Space space, size_t leader = 0);
 
 Space prepended(const Dimension& first, Space rest);
 int64_t element_count(const Space& space);
+
+// Whether some operand is dense along `rows` but scattered along `columns`.
+bool crosses(const Dimension& columns, const Dimension& rows);
 
 tn_tiling tiling_of(const Space& space, int64_t tile_columns, int64_t tile_rows);
 
