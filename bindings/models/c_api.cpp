@@ -1,23 +1,20 @@
 // The entry points of model.h: check the arguments, call C++, turn an exception into a status.
-#include <pthread.h>
 #include <tenon/model.h>
 
-#include <cstring>
 #include <memory>
 #include <mutex>
-#include <new>
 #include <random>
 #include <string>
 #include <tenon/tenon.hpp>
 #include <utility>
 
+#include "bindings/models/boundary.h"
 #include "bindings/models/model.h"
 #include "bindings/models/options.h"
 #include "bindings/models/report.h"
 #include "bindings/models/sampler.h"
 #include "bindings/models/sequence.h"
 
-// Each handle starts with a tag that tells its kind.
 struct tn_model {
   static constexpr const char* kind = "model";
   static constexpr uint64_t own_tag = 0x544E'4D4F'4445'4C31;
@@ -43,88 +40,6 @@ struct tn_sampler {
 
 namespace tenon::models {
 namespace {
-
-template <typename Raw>
-bool is_own_kind(const Raw* handle) {
-  uint64_t tag = 0;
-  std::memcpy(&tag, static_cast<const void*>(handle), sizeof(tag));
-  return tag == Raw::own_tag;
-}
-
-template <typename Raw>
-Raw& checked(Raw* handle) {
-  if (handle == nullptr) {
-    fail(TN_ERROR_INVALID_HANDLE, "the {} is null", Raw::kind);
-  }
-  if (!is_own_kind(handle)) {
-    fail(TN_ERROR_INVALID_HANDLE, "the handle is not a {}", Raw::kind);
-  }
-  return *handle;
-}
-
-template <typename Raw>
-void release(Raw* handle) {
-  if (handle == nullptr) {
-    return;
-  }
-  if (is_own_kind(handle)) {
-    delete handle;
-  } else {
-    tn_log(TN_LOG_ERROR, "a handle was not released: it is not of the kind that the call takes");
-  }
-}
-
-// A handle of tenon.h shows its kind by a property that no other kind has.
-template <typename Wrapper, typename Raw>
-Wrapper share_checked(Raw* handle, const char* kind, const char* own_property) {
-  tn_value ignored{};
-  const tn_status status = tn_query(handle, own_property, &ignored);
-  if (status == TN_ERROR_INVALID_HANDLE || status == TN_ERROR_NOT_FOUND) {
-    fail(TN_ERROR_INVALID_HANDLE, "the {} is {}", kind,
-         handle == nullptr ? "null" : "a handle of another kind");
-  }
-  check(status);
-  return Wrapper::share(handle);
-}
-
-void require(const void* argument, const char* name) {
-  if (argument == nullptr) {
-    fail(TN_ERROR_INVALID_ARGUMENT, "{} is null", name);
-  }
-}
-
-template <typename Raw>
-void clear(Raw** out_handle, const char* name) {
-  require(static_cast<const void*>(out_handle), name);
-  *out_handle = nullptr;
-}
-
-// Keeps `value` until this thread's next query. A thread_local object would be gone by the time a
-// static destructor asks.
-const Value& keep_answer(Value value) {
-  static pthread_key_t key;
-  static const bool has_key =
-      pthread_key_create(&key, [](void* answer) { delete static_cast<Value*>(answer); }) == 0;
-  if (!has_key) {
-    throw std::bad_alloc();
-  }
-  if (auto* answer = static_cast<Value*>(pthread_getspecific(key))) {
-    *answer = std::move(value);
-    return *answer;
-  }
-  auto answer = std::make_unique<Value>(std::move(value));
-  if (pthread_setspecific(key, answer.get()) != 0) {
-    throw std::bad_alloc();
-  }
-  return *answer.release();
-}
-
-template <typename Object>
-void query(Object& object, const char* name, tn_value* out_value) {
-  require(name, "name");
-  require(out_value, "out_value");
-  *out_value = keep_answer(object.property(name)).to_c();
-}
 
 ModelSettings read_model_settings(const Options& options) {
   const std::string weights = options.text("weights").value_or("f32");

@@ -38,7 +38,9 @@ constexpr std::array<Signature, 13> signatures = {{
     {R"({"base_code":)", "a Paddle program"},
 }};
 
-std::string_view describe(std::string_view bytes) {
+}  // namespace
+
+std::string_view describe_file(std::string_view bytes) {
   if (bytes.empty()) {
     return "empty, as a failed download leaves it";
   }
@@ -63,10 +65,8 @@ std::string_view describe(std::string_view bytes) {
   return {};
 }
 
-}  // namespace
-
 void refuse_foreign_file(const std::string& path, std::string_view bytes) {
-  const std::string_view description = describe(bytes);
+  const std::string_view description = describe_file(bytes);
   if (!description.empty()) {
     fail(TN_ERROR_INVALID_DATA, "{} is {}. {}", path, description, accepted_form);
   }

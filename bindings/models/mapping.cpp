@@ -43,7 +43,7 @@ class Descriptor {
 
 }  // namespace
 
-Mapping::Mapping(const std::string& path) {
+Mapping::Mapping(const std::string& path) : is_file_(true) {
   const Descriptor file(path);
   struct stat status{};
   if (fstat(file.number(), &status) != 0) {
@@ -79,6 +79,9 @@ Mapping::~Mapping() {
 }
 
 void Mapping::evict(std::string_view part) const noexcept {
+  if (!is_file_) {
+    return;
+  }
   const auto offset = static_cast<uint64_t>(part.data() - data_);
   const uint64_t begin = offset / eviction_granule * eviction_granule;
   const uint64_t end = (offset + part.size() + eviction_granule - 1) / eviction_granule;

@@ -20,11 +20,13 @@ class Mapping {
   [[nodiscard]] std::string_view bytes() const { return {data_, size_}; }
 
   // Takes a part of a file out of the resident set. It stays readable, also by other threads.
+  // Scratch memory is left as it is.
   void evict(std::string_view part) const noexcept;
 
  private:
   char* data_ = nullptr;
   uint64_t size_ = 0;
+  bool is_file_ = false;
 };
 
 }  // namespace tenon::models

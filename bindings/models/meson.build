@@ -1,7 +1,10 @@
 json_dep = dependency('nlohmann_json', include_type: 'system')
 
+subdir('onnx')
+
 libtenon_model = shared_library(
   'tenon_model',
+  'boundary.cpp',
   'c_api.cpp',
   'checkpoint.cpp',
   'config.cpp',
@@ -20,6 +23,7 @@ libtenon_model = shared_library(
   'weights.cpp',
   include_directories: root_include,
   dependencies: [tenon_cpp_dep, fmt_dep, json_dep, threads_dep],
+  link_whole: onnx_importer,
   # A thread that ends calls into the library to free its last answer, even after a dlclose.
   link_args: '-Wl,-z,nodelete',
   soversion: 1,

@@ -17,13 +17,13 @@ typedef struct tn_results tn_results;
 /* ---- Sessions: a model on a device ----
  *
  * Properties: "opset" (of the default domain), "ir_version", "producer", "graph_name",
- *   "compilations" (graphs compiled so far), "constant_bytes" (as for an operator, of the latest
- *   run's).
+ *   "compilations" (graphs compiled so far), "constant_bytes" (as for an operator, summed over
+ *   the list "part").
  * Lists "input" (those that a run must give) and "output": ".name", ".dtype", ".rank" (-1 if the
  *   model does not say), ".shape" (integers, with -1 where the model gives no size), ".dim_names"
  *   (text: a line for each dimension, empty if it has no name).
- * List "node", of the main graph in an order that can run: "node.name", ".operator", ".outputs"
- *   (text: a line for each name).
+ * List "node", of the main graph in an order that can run: "node.name", ".operator", ".inputs"
+ *   (with the outer names that its graphs read) and ".outputs" (text: a line for each name).
  * List "metadata": ".key", ".value".
  * List "part", of the operators that the latest run launched, or else that loading compiled. A
  *   model runs as several where a shape or a branch depends on data. "part.symbols" (integers),
@@ -34,13 +34,13 @@ typedef struct tn_results tn_results;
  * one, and UNSUPPORTED, listing every operator that is missing. Options:
  *   those of tn_graph_compile;
  *   "cache_size"  how many sets of compiled graphs to keep, for sizes that symbols cannot cover.
- *                 They share their weights. 16 by default. */
+ *                 They share their weights. 16 by default.
+ *   "folder"      where its external data is; by default, beside it. */
 TN_EXPORT tn_status tn_session_load(tn_runtime* runtime, tn_device* device, const char* path,
                                     const tn_named_value* options, uint32_t option_count,
                                     tn_session** out_session);
 
-/* The same for a model in memory, which is copied. One more option:
- *   "folder"  where its external data is. Without it, external data is refused. */
+/* The same for a model in memory, which is copied. Its external data needs the option "folder". */
 TN_EXPORT tn_status tn_session_load_bytes(tn_runtime* runtime, tn_device* device, const void* bytes,
                                           uint64_t size, const tn_named_value* options,
                                           uint32_t option_count, tn_session** out_session);

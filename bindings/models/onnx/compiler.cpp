@@ -1,0 +1,116 @@
+#include "bindings/models/onnx/compiler.h"
+
+#include <algorithm>
+
+#include "bindings/models/report.h"
+
+namespace tenon::models::onnx {
+namespace {
+
+// Models repeat a few dozen literals. The limits only keep odd ones from growing for ever.
+constexpr size_t most_shared_constants = 4096;
+constexpr size_t largest_shared_constant = 1024;
+
+Names split_names(std::string_view text) {
+  Names names;
+  while (!text.empty()) {
+    std::string_view name = text.substr(0, text.find(','));
+    text.remove_prefix(std::min(name.size() + 1, text.size()));
+    name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+    names.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string label_of(const NodeProto& node) {
+  std::string label(node.name);
+  std::ranges::replace(label, ',', ';');
+  return label;
+}
+
+Compiler::Compiler(Runtime runtime, const Device& device, const NamedValues& options,
+                   const std::set<std::string_view>& model_names)
+    : runtime_(std::move(runtime)), target_(device) {
+  for (const NamedValue& option : options) {
+    if (option.name != "precision_lower" && option.name != "precision_keep") {
+      options_.push_back(option);
+      continue;
+    }
+    PrecisionList& list = lists_.emplace_back(option.name);
+    const std::string text = option.value.text();
+    for (const std::string_view name : split_names(text)) {
+      if (model_names.contains(name)) {
+        list.model_names.emplace(name);
+      } else {
+        list.other_names += std::string(name) + ",";
+      }
+    }
+  }
+
+  // Nothing else may compile before the first run. This graph has every label, and needs no kernel.
+  Graph graph = new_graph();
+  const tn_tensor_id empty = graph.input("", dense(TN_F32, {0}));
+  graph.output("", empty);
+  for (const PrecisionList& list : lists_) {
+    for (const std::string& name : list.model_names) {
+      graph.node("copy", {empty}, {}, name);
+    }
+  }
+  std::ignore = graph.compile(device, options);
+}
+
+NamedValues Compiler::options_for(const std::vector<const NodeProto*>& nodes) const {
+  NamedValues options = options_;
+  for (const PrecisionList& list : lists_) {
+    std::string names = list.other_names;
+    for (const NodeProto* node : nodes) {
+      // A node's own name counts before its operator's.
+      const bool is_named = std::ranges::any_of(
+          lists_, [&](const PrecisionList& any) { return any.model_names.contains(node->name); });
+      if (list.model_names.contains(is_named ? node->name : node->op_type)) {
+        names += label_of(*node) + ",";
+      }
+    }
+    options.push_back({list.option, names});
+  }
+  return options;
+}
+
+Operator Compiler::compile(const Graph& graph, const std::vector<const NodeProto*>& nodes) {
+  Operator compiled = graph.compile(target_.device, options_for(nodes));
+  ++compilations_;
+  return compiled;
+}
+
+std::string Compiler::evaluate(Graph& graph, tn_tensor_id tensor) const {
+  NamedValues options = options_;
+  std::erase_if(options,
+                [](const NamedValue& option) { return !option.name.starts_with("fallback"); });
+  graph.output("", tensor);
+  std::string bytes(dense_size(graph.type(tensor)), 0);
+  const Stream stream(target_.device);
+  const Memory memory(target_.device, bytes.size());
+  graph.compile(target_.device, options).launch(stream, {}, {memory});
+  stream.read(memory, 0, bytes.data(), bytes.size());
+  return bytes;
+}
+
+Constant Compiler::constant(const tn_tensor_type& type, std::string_view bytes) {
+  if (bytes.size() > largest_shared_constant) {
+    return {type, bytes.data()};
+  }
+  std::pair key(shape_of(type), std::string(bytes));
+  key.first.push_back(type.dtype);
+  if (const auto found = constants_.find(key); found != constants_.end()) {
+    return found->second;
+  }
+  Constant made(type, key.second.data());
+  if (constants_.size() < most_shared_constants) {
+    constants_.emplace(std::move(key), made);
+  }
+  return made;
+}
+
+}  // namespace tenon::models::onnx
