@@ -41,5 +41,6 @@ native_sources = files(
   'native/graphs.cpp',
   'native/models.cpp',
   'native/module.cpp',
+  'native/sessions.cpp',
 )
 subdir('tenon')

@@ -46,6 +46,7 @@ void bind(nb::module_& module) {
   bind_devices(module);
   bind_graphs(module);
   bind_models(module);
+  bind_sessions(module);
 }
 
 }  // namespace

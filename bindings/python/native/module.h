@@ -10,5 +10,6 @@ void bind_arrays(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_graphs(nanobind::module_& module);
 void bind_models(nanobind::module_& module);
+void bind_sessions(nanobind::module_& module);
 
 }  // namespace tenon::python

@@ -1,4 +1,4 @@
-"""Tensors, operators, graphs and language models on any device that has a Tenon driver."""
+"""Tensors, operators, graphs, ONNX models and language models on any device with a driver."""
 
 from tenon import _logs, _native, ops
 from tenon._device import Device, DeviceInfo, Event, Stream, device, devices, skipped_drivers
@@ -20,6 +20,7 @@ from tenon._errors import (
 from tenon._graph import Constant, Dim, Graph, Value
 from tenon._language_model import LanguageModel, Sampler, Sequence
 from tenon._operator import Operator, Placement
+from tenon._session import InferenceSession
 from tenon._tensor import Tensor, empty, from_dlpack, tensor, zeros
 
 __version__ = _native.version
@@ -36,6 +37,7 @@ __all__ = [
     "Event",
     "ForkedError",
     "Graph",
+    "InferenceSession",
     "InternalError",
     "InvalidArgumentError",
     "InvalidDataError",

@@ -147,30 +147,11 @@ class Stage(NamedTuple):
     graphviz: str
 
 
-class Operator:
-    """A compiled graph, from `Graph.compile`. Many threads and streams may call it at once."""
+class Compiled:
+    """What the compiler made of a graph."""
 
-    def __init__(
-        self,
-        handle: _native.Handle,
-        device: Device,
-        symbol_sources: Mapping[str, tuple[int, int] | None],
-    ) -> None:
-        """`symbol_sources` has, for each symbol, an input and an axis that show its value."""
-        self.device = device
+    def __init__(self, handle: _native.Handle) -> None:
         self._handle = handle
-        self._symbol_sources = symbol_sources
-        self._inputs = read_list(handle, "input", "name", "state")
-        input_indices = range(len(self._inputs))
-
-        @functools.lru_cache(_REMEMBERED_SHAPES)
-        def types_for(
-            symbols: tuple[int, ...],
-        ) -> tuple[list[TensorType], Sequence[tuple[TensorType, int]]]:
-            inputs = (_native.operator_input_type(handle, symbols, i) for i in input_indices)
-            return [TensorType(*fields) for fields in inputs], output_types(handle, symbols)
-
-        self._types_for = types_for
 
     @property
     def placements(self) -> list[Placement]:
@@ -192,6 +173,32 @@ class Operator:
     def stages(self) -> list[Stage]:
         """The graph as it was given and after each pass, if it was compiled with `explain`."""
         return [Stage(*stage) for stage in read_list(self._handle, "stage", *Stage._fields)]
+
+
+class Operator(Compiled):
+    """A compiled graph, from `Graph.compile`. Many threads and streams may call it at once."""
+
+    def __init__(
+        self,
+        handle: _native.Handle,
+        device: Device,
+        symbol_sources: Mapping[str, tuple[int, int] | None],
+    ) -> None:
+        """`symbol_sources` has, for each symbol, an input and an axis that show its value."""
+        super().__init__(handle)
+        self.device = device
+        self._symbol_sources = symbol_sources
+        self._inputs = read_list(handle, "input", "name", "state")
+        input_indices = range(len(self._inputs))
+
+        @functools.lru_cache(_REMEMBERED_SHAPES)
+        def types_for(
+            symbols: tuple[int, ...],
+        ) -> tuple[list[TensorType], Sequence[tuple[TensorType, int]]]:
+            inputs = (_native.operator_input_type(handle, symbols, i) for i in input_indices)
+            return [TensorType(*fields) for fields in inputs], output_types(handle, symbols)
+
+        self._types_for = types_for
 
     def __call__(
         self,

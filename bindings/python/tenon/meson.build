@@ -12,10 +12,12 @@ python_sources = files(
   '_operator.py',
   '_operator_cache.py',
   '_schemas.py',
+  '_session.py',
   '_storage.py',
   '_tensor.py',
   '_text.py',
   'generate.py',
+  'onnx_backend.py',
   'ops.py',
   'py.typed',
 )
