@@ -25,7 +25,7 @@ def exported(library):
     ("library", "headers"),
     [
         ("hal/libtenon.so", ["tenon.h", "custom.h"]),
-        ("bindings/models/libtenon_model.so", ["model.h"]),
+        ("bindings/models/libtenon_model.so", ["model.h", "onnx.h"]),
     ],
 )
 def test_a_library_exports_exactly_its_headers(root, build_dir, library, headers):
