@@ -39,13 +39,26 @@ std::string declared_shape(const ValueInfo& input) {
   return fmt::format("[{}]", fmt::join(dims, ", "));
 }
 
+bool is_dense(const tn_tensor_type& type) {
+  if (type.layout != TN_LAYOUT_STRIDED) {
+    return type.layout == TN_LAYOUT_DENSE;
+  }
+  uint64_t stride = 1;
+  bool has_gaps = false;
+  for (uint32_t axis = type.rank; axis-- > 0;) {
+    has_gaps |= type.shape[axis] > 1 && static_cast<uint64_t>(type.strides[axis]) != stride;
+    stride *= static_cast<uint64_t>(type.shape[axis]);
+  }
+  return !has_gaps || stride == 0;
+}
+
 void check_input(const ValueInfo& input, const tn_host_tensor& given) {
   const tn_tensor_type& type = given.type;
   if (const tn_dtype dtype = to_dtype(input.data_type); type.dtype != dtype) {
     fail(TN_ERROR_INVALID_ARGUMENT, "the input '{}' is {}, but the model takes {}", input.name,
          dtype_name(type.dtype), dtype_name(dtype));
   }
-  if (type.rank > TN_MAX_RANK || type.layout != TN_LAYOUT_DENSE) {
+  if (type.rank > TN_MAX_RANK || !is_dense(type)) {
     fail(TN_ERROR_INVALID_ARGUMENT, "the input '{}' must be dense, with a rank of at most {}",
          input.name, TN_MAX_RANK);
   }
