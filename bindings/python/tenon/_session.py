@@ -107,7 +107,10 @@ class InferenceSession:
         if isinstance(output_names, str):
             raise TypeError(f"output_names must be a list of names, not {output_names!r}")
         names = list(output_names or ()) or self._output_names
-        inputs = [(name, *self._to_input(name, value)) for name, value in input_feed.items()]
+        inputs = []
+        for name, value in input_feed.items():
+            (dtype, shape, _), array = self._to_input(name, value)
+            inputs.append((name, (dtype, shape, None), array))
         results = _native.session_run(self._handle, inputs, names)
         return [
             _as_bf16(name, array) if dtype == "bf16" else array
