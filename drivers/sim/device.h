@@ -3,6 +3,7 @@
 
 #include <tenon/driver_kernels.h>
 
+#include <map>
 #include <shared_mutex>
 
 #include "drivers/sim/ledger.h"
@@ -56,6 +57,8 @@ class Device {
   std::atomic<uint64_t> bytes_in_use{0};
   std::atomic<uint64_t> streams_created{0};
   std::mutex event_creation;
+  std::mutex constants_mutex;
+  std::map<std::string, std::weak_ptr<const Buffer>> constants;  // that plans hold
 
   Registry<tn_driver_buffer, Buffer> buffers{ledger, Count::buffers, "buffer"};
   Registry<tn_driver_plan, const Plan> plans{ledger, Count::plans, "plan"};

@@ -11,6 +11,7 @@
 #include "drivers/sim/memory.h"
 #include "drivers/sim/packing.h"
 #include "drivers/sim/plans.h"
+#include "drivers/sim/subgraphs.h"
 
 namespace tenon::sim {
 namespace {
@@ -103,13 +104,15 @@ tn_status query(tn_driver_device* handle, const char* name, tn_value* out_value)
 }
 
 const void* find_extension(tn_driver_device* handle, const char* name) {
-  const Profile& profile = Device::from(handle).profile;
+  const Device& device = Device::from(handle);
+  const Profile& profile = device.profile;
   const bool has_order = !profile.channels_last.empty();
   return driver::choose_extension(
       name,
       {
           {TN_EXTENSION_STREAMS, &streams_extension},
-          {TN_EXTENSION_KERNELS, &kernels_extension},
+          {TN_EXTENSION_KERNELS, profile.portable_kernels ? &kernels_extension : nullptr},
+          {TN_EXTENSION_SUBGRAPHS, device.options.subgraphs ? &subgraphs_extension() : nullptr},
           {TN_EXTENSION_PACKING, &packing_extension},
           {TN_EXTENSION_TIMESTAMPS, profile.timestamps ? &timestamps_extension : nullptr},
           {TN_EXTENSION_PINNED_MEMORY, profile.pinned_copies ? &pinned_memory_extension : nullptr},

@@ -10,13 +10,16 @@ namespace {
 
 using kernels::BuiltKernel;
 
-// Tells whether any kernel met a bad index.
-bool run(Device& device, const Job& job) {
+// Gives the first step that met a bad index, or null.
+const Job::Step* run(Device& device, const Job& job) {
   std::ranges::fill(job.workspace, poison);
-  bool faulted = false;
+  const Job::Step* faulted = nullptr;
   try {
     for (const Job::Step& step : job.steps) {
-      faulted |= run_kernel(*step.kernel, step.block_count, step.arguments.data(), step.ports);
+      if (run_kernel(*step.kernel, step.block_count, step.arguments.data(), step.ports) &&
+          faulted == nullptr) {
+        faulted = &step;
+      }
     }
   } catch (const TransferError& error) {
     device.ledger.breach("the kernel of {} was stopped: {}", job.label, error.what());
@@ -95,21 +98,23 @@ void submit(Device& device, tn_driver_stream* stream, Job job, const FaultReport
   }
   std::string what = "the launch of " + job.label;
   device.ledger.add(Count::launches, 1);
-  device.submit(stream, std::move(what), device.options.fail_launch,
-                [&device, job = std::move(job), word = std::move(word), reporting] {
-                  if (!run(device, job)) {
-                    return;
-                  }
-                  if (!reporting.expected) {
-                    device.ledger.breach("a bad index reached {}, which does not check indices",
-                                         job.label);
-                  }
-                  if (!word.buffer) {
-                    driver::fail(TN_ERROR_OUT_OF_RANGE, "{}: an index or a length is out of range",
-                                 job.label);
-                  }
-                  std::memcpy(word.bytes.data(), &reporting.code, sizeof(reporting.code));
-                });
+  device.submit(
+      stream, std::move(what), device.options.fail_launch,
+      [&device, job = std::move(job), word = std::move(word), reporting] {
+        const Job::Step* faulted = run(device, job);
+        if (faulted == nullptr) {
+          return;
+        }
+        if (!reporting.expected) {
+          device.ledger.breach("a bad index reached {}, which does not check indices", job.label);
+        }
+        if (!word.buffer) {
+          driver::fail(TN_ERROR_OUT_OF_RANGE, "{}: an index or a length is out of range",
+                       job.label);
+        }
+        const uint32_t code = faulted->fault_code != 0 ? faulted->fault_code : reporting.code;
+        std::memcpy(word.bytes.data(), &code, sizeof(code));
+      });
 }
 
 const tn_kernels_extension kernels_extension{

@@ -26,6 +26,7 @@ struct Job {
     uint64_t block_count;
     std::vector<uint64_t> arguments;
     std::vector<Port> ports;
+    uint32_t fault_code = 0;  // 0 for the launch's
   };
 
   std::string label;

@@ -4,8 +4,8 @@ namespace tenon::sim {
 namespace {
 
 constexpr std::array<std::string_view, Ledger::count_kinds> count_names{
-    "devices", "buffers", "pinned",   "plans", "kernels",
-    "streams", "events",  "launches", "packs", "breaches"};
+    "devices", "buffers",  "pinned", "plans",     "kernels", "constants", "streams",
+    "events",  "launches", "packs",  "subgraphs", "uploads", "breaches"};
 
 // Counts are relaxed, so that keeping them does not hide a caller's race from ThreadSanitizer.
 constexpr auto relaxed = std::memory_order_relaxed;

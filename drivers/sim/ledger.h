@@ -22,10 +22,13 @@ enum class Count : uint8_t {
   pinned,
   plans,
   kernels,
+  constants,
   streams,
   events,
   launches,
   packs,
+  subgraphs,
+  uploads,
   breaches,
 };
 

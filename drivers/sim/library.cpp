@@ -111,8 +111,8 @@ bool may_run_in_place(std::string_view name) {
   return contains(in_place_names, name);
 }
 
-void check_canonical(Device& device, const tn_driver_node& node) {
-  const std::span<const tn_driver_operator> declared = library_operators();
+void check_canonical(Device& device, const tn_driver_node& node,
+                     std::span<const tn_driver_operator> declared) {
   if (node.operator_index >= declared.size() ||
       std::string_view(declared[node.operator_index].name) != node.name ||
       declared[node.operator_index].input_count != node.input_count) {
@@ -126,13 +126,11 @@ void check_canonical(Device& device, const tn_driver_node& node) {
   }
 }
 
-void check_demands(const Device& device, const tn_driver_node& node) {
-  const Profile& profile = device.profile;
+void check_limits(const Profile& profile, const tn_driver_node& node) {
   const tn_dtype dtype = node.inputs[0].dtype;
   if (contains(profile.missing_kernels, std::pair(std::string(node.name), dtype))) {
     driver::unsupported("the library has no {} for {}", node.name, dtype_name(dtype));
   }
-  const bool channels_last = contains(profile.channels_last, node.name);
   for (uint32_t operand = 0; operand < operand_count(node); ++operand) {
     const tn_tensor_type& type = operand_type(node, operand);
     if (type.dtype == 0) {
@@ -144,7 +142,15 @@ void check_demands(const Device& device, const tn_driver_node& node) {
                             operand, size, profile.max_dimension);
       }
     }
-    if ((channels_last || profile.dense_only) && type.layout < TN_LAYOUT_PRIVATE &&
+  }
+}
+
+void check_layouts(const Profile& profile, const tn_driver_node& node) {
+  const bool channels_last = contains(profile.channels_last, node.name);
+  for (uint32_t operand = 0; operand < operand_count(node); ++operand) {
+    const tn_tensor_type& type = operand_type(node, operand);
+    if ((channels_last || profile.dense_only) && type.dtype != 0 &&
+        type.layout < TN_LAYOUT_PRIVATE &&
         !is_gapless(type, wanted_order(profile, node, operand))) {
       driver::unsupported("the library needs operand {} to be {}", operand,
                           channels_last ? "channels last" : "dense");

@@ -10,6 +10,7 @@
 namespace tenon::sim {
 
 class Device;
+struct Profile;
 
 std::span<const tn_driver_operator> library_operators();
 bool is_in_library(std::string_view name);
@@ -18,10 +19,12 @@ bool is_in_library(std::string_view name);
 bool may_run_in_place(std::string_view name);
 
 // It is a breach if the node is not in the canonical form that a driver is promised.
-void check_canonical(Device& device, const tn_driver_node& node);
+void check_canonical(Device& device, const tn_driver_node& node,
+                     std::span<const tn_driver_operator> declared);
 
-// Declines a node that the device's profile rules out.
-void check_demands(const Device& device, const tn_driver_node& node);
+// These decline a node that the profile rules out: for its dtype or its sizes, and for its strides.
+void check_limits(const Profile& profile, const tn_driver_node& node);
+void check_layouts(const Profile& profile, const tn_driver_node& node);
 
 extern const tn_operand_order_extension operand_order_extension;
 

@@ -71,6 +71,22 @@ void check_allocation(Device& device, uint64_t size) {
   }
 }
 
+// The caller takes its size off `bytes_in_use` when it is freed.
+std::unique_ptr<Buffer> take_device_memory(Device& device, uint64_t size) {
+  check_allocation(device, size);
+  const uint64_t taken = device.bytes_in_use.fetch_add(size);
+  try {
+    if (taken + size > device.options.memory_size) {
+      driver::fail(TN_ERROR_OUT_OF_MEMORY, "{} bytes do not fit: {} of {} are in use", size, taken,
+                   device.options.memory_size);
+    }
+    return std::make_unique<Buffer>(size);
+  } catch (...) {
+    device.bytes_in_use -= size;
+    throw;
+  }
+}
+
 // The block that a transfer's host side lies in, to be held while the transfer is in flight.
 std::shared_ptr<Buffer> hold_host(Device& device, tn_driver_stream* stream, const void* address,
                                   uint64_t size) {
@@ -135,20 +151,19 @@ Range resolve(Device& device, tn_driver_binding binding, uint64_t size, const ch
   return {std::move(buffer), bytes.subspan(binding.offset, size)};
 }
 
+std::shared_ptr<Buffer> allocate_constant(Device& device, uint64_t size) {
+  std::unique_ptr<Buffer> buffer = take_device_memory(device, size);
+  device.ledger.add(Count::constants, 1);
+  return {buffer.release(), [&device, size](const Buffer* freed) {
+            device.ledger.add(Count::constants, -1);
+            device.bytes_in_use -= size;
+            delete freed;
+          }};
+}
+
 tn_status allocate(tn_driver_device* handle, uint64_t size, tn_driver_buffer** out_buffer) {
   return serve(handle, [&](Device& device) {
-    check_allocation(device, size);
-    const uint64_t taken = device.bytes_in_use.fetch_add(size);
-    try {
-      if (taken + size > device.options.memory_size) {
-        driver::fail(TN_ERROR_OUT_OF_MEMORY, "{} bytes do not fit: {} of {} are in use", size,
-                     taken, device.options.memory_size);
-      }
-      *out_buffer = device.buffers.add(std::make_shared<Buffer>(size));
-    } catch (...) {
-      device.bytes_in_use -= size;
-      throw;
-    }
+    *out_buffer = device.buffers.add(take_device_memory(device, size));
   });
 }
 

@@ -42,6 +42,9 @@ struct Range {
 // It is a breach if the range does not lie inside a live buffer of the device.
 Range resolve(Device& device, tn_driver_binding binding, uint64_t size, const char* role);
 
+// Device memory that the driver keeps for itself, with no handle. The device must outlive it.
+std::shared_ptr<Buffer> allocate_constant(Device& device, uint64_t size);
+
 tn_status allocate(tn_driver_device* handle, uint64_t size, tn_driver_buffer** out_buffer);
 void free(tn_driver_device* handle, tn_driver_buffer* buffer);
 tn_status write(tn_driver_device* handle, tn_driver_stream* stream, tn_driver_binding target,

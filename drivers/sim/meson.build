@@ -28,6 +28,7 @@ sim_kernels = static_library(
 
 sim_module = shared_module(
   'tenon_sim',
+  'constants.cpp',
   'device.cpp',
   'driver.cpp',
   'events.cpp',
@@ -39,6 +40,7 @@ sim_module = shared_module(
   'packing.cpp',
   'plans.cpp',
   'profile.cpp',
+  'subgraphs.cpp',
   custom_target(
     input: sim_profile_files,
     output: 'built_in_profiles.cpp',

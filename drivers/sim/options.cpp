@@ -59,6 +59,8 @@ Options::Options(std::span<const tn_named_value> options) {
       profile = read_text(option);
     } else if (name == "memory_size") {
       memory_size = read_integer(option);
+    } else if (name == "subgraphs") {
+      subgraphs = read_integer(option, 1) != 0;
     } else if (name == "seed") {
       pace.seed = read_integer(option);
     } else if (name == "delay_us") {

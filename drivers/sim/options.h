@@ -30,6 +30,7 @@ struct Options {
 
   std::string profile = "generic";
   uint64_t memory_size = uint64_t{4} << 30;
+  bool subgraphs = true;
   Pace pace{.jitter = std::chrono::microseconds(400)};
 
   Injection fail_allocation;

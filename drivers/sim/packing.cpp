@@ -22,17 +22,14 @@ bool is_one_matrix(const tn_tensor_type& type) {
 tn_status choose_layout(tn_driver_device* handle, const tn_driver_node* node, uint32_t input,
                         uint64_t* out_layout, uint64_t* out_size) {
   return serve(handle, [&](Device& device) {
-    check_canonical(device, *node);
-    const std::string_view name = node->name;
-    if ((name == "matmul" || name == "linear") && input == weight_input &&
-        is_one_matrix(node->inputs[input])) {
+    check_canonical(device, *node, library_operators());
+    if (is_packed_weight(*node, input)) {
       *out_layout = fractal_layout;
       *out_size = Fractal(device.profile, node->inputs[input]).size();
     }
   });
 }
 
-// The padding keeps its poison, since no result may depend on it.
 tn_status pack(tn_driver_device* handle, const tn_tensor_type* type, uint64_t layout,
                const void* source, tn_driver_buffer* target) {
   return serve(handle, [&](Device& device) {
@@ -41,23 +38,19 @@ tn_status pack(tn_driver_device* handle, const tn_tensor_type* type, uint64_t la
     }
     const Fractal fractal(device.profile, *type);
     const Range packed = resolve(device, {target, 0}, fractal.size(), "a packed constant");
-    const int64_t size = element_size(type->dtype);
-    const int64_t* shape = type->shape + type->rank - 2;
-    const int64_t* strides = type->strides + type->rank - 2;
-    device.submit(nullptr, "a packing", device.options.fail_transfer, [&] {
-      for (int64_t row = 0; row < shape[0]; ++row) {
-        for (int64_t column = 0; column < shape[1]; ++column) {
-          const int64_t element = row * strides[0] + column * strides[1];
-          std::memcpy(&packed.bytes[fractal.position(row, column) * size],
-                      static_cast<const std::byte*>(source) + element * size, size);
-        }
-      }
-    });
+    device.submit(nullptr, "a packing", device.options.fail_transfer,
+                  [&] { fractal.pack(source, packed.bytes); });
     device.ledger.add(Count::packs, 1);
   });
 }
 
 }  // namespace
+
+bool is_packed_weight(const tn_driver_node& node, uint32_t input) {
+  const std::string_view name = node.name;
+  return (name == "matmul" || name == "linear") && input == weight_input &&
+         is_one_matrix(node.inputs[input]);
+}
 
 Fractal::Fractal(const Profile& profile, const tn_tensor_type& type)
     : type_(type),
@@ -73,6 +66,19 @@ uint64_t Fractal::size() const {
 int64_t Fractal::position(int64_t row, int64_t column) const {
   return (column / tile_columns_ * tiles_down_ * tile_rows_ + row) * tile_columns_ +
          column % tile_columns_;
+}
+
+void Fractal::pack(const void* source, std::span<std::byte> target) const {
+  const int64_t size = element_size(type_.dtype);
+  const int64_t* shape = type_.shape + type_.rank - 2;
+  const int64_t* strides = type_.strides + type_.rank - 2;
+  for (int64_t row = 0; row < shape[0]; ++row) {
+    for (int64_t column = 0; column < shape[1]; ++column) {
+      const int64_t element = row * strides[0] + column * strides[1];
+      std::memcpy(&target[position(row, column) * size],
+                  static_cast<const std::byte*>(source) + element * size, size);
+    }
+  }
 }
 
 tn_tensor_type Fractal::packed_view() const {

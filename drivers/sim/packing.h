@@ -4,6 +4,8 @@
 
 #include <tenon/driver.h>
 
+#include <span>
+
 #include "drivers/sim/profile.h"
 
 namespace tenon::sim {
@@ -12,6 +14,9 @@ inline constexpr uint64_t fractal_layout = TN_LAYOUT_PRIVATE + 1;
 // Of matmul and of linear.
 inline constexpr uint32_t weight_input = 1;
 
+// Whether the input, if it is a constant, is packed.
+bool is_packed_weight(const tn_driver_node& node, uint32_t input);
+
 // The layout of the last two dimensions of `type`. Any others are broadcast.
 class Fractal {
  public:
@@ -19,6 +24,8 @@ class Fractal {
 
   uint64_t size() const;
   int64_t position(int64_t row, int64_t column) const;
+  // The padding keeps its poison, since no result may depend on it.
+  void pack(const void* source, std::span<std::byte> target) const;
 
   // Copying from the first view to the second gives a row-major matrix with padded rows.
   tn_tensor_type packed_view() const;

@@ -9,33 +9,9 @@
 #include "kernels/portable/planning/planner.h"
 
 namespace tenon::sim {
-
-struct Plan {
-  std::string label;
-  portable::Recipe recipe;
-  // The bytes from each operand's first element to the end of its last; 0 if it is left out.
-  std::vector<uint64_t> input_extents;
-  std::vector<uint64_t> output_extents;
-  bool may_run_in_place;
-  bool checks_indices;
-};
-
 namespace {
 
 using portable::Place;
-
-std::vector<uint64_t> extents(const Profile& profile, std::span<const tn_tensor_type> types) {
-  std::vector<uint64_t> sizes;
-  for (const tn_tensor_type& type : types) {
-    uint64_t elements = 1;
-    for (uint32_t axis = 0; type.dtype != 0 && axis < type.rank; ++axis) {
-      elements += (type.shape[axis] - 1) * type.strides[axis];
-    }
-    sizes.push_back(type.layout == fractal_layout ? Fractal(profile, type).size()
-                                                  : elements * element_size(type.dtype));
-  }
-  return sizes;
-}
 
 void redirect(std::span<portable::Launch> launches, Place from, Place to) {
   for (portable::Launch& launch : launches) {
@@ -86,6 +62,19 @@ portable::Recipe make_recipe(const Profile& profile, const tn_driver_node& node)
   }
 }
 
+Address locate(const Place& place, const NodeOperands& operands) {
+  switch (place.kind) {
+    case Place::Kind::input:
+      return operands.inputs[place.position];
+    case Place::Kind::output:
+      return operands.outputs[place.position];
+    case Place::Kind::workspace:
+      return {.kind = Address::Kind::scratch, .offset = place.position};
+    default:
+      return {};
+  }
+}
+
 // The operands of one launch, checked against the device's demands and against each other.
 class Operands {
  public:
@@ -100,19 +89,23 @@ class Operands {
       check_apart(output, index == 0 && plan.may_run_in_place);
       outputs_.push_back(output);
     }
-    job.workspace = bind(launch.workspace, plan.recipe.workspace_size, 0);
+    job.workspace = bind(launch.workspace, plan.temporaries_size + plan.scratch_size, 0);
     check_apart(job.workspace, false);
   }
 
   // A kernel reaches only its operand's own bytes.
-  Port port(const Place& place) const {
-    switch (place.kind) {
-      case Place::Kind::input:
-        return {.bytes = inputs_[place.position], .writable = false};
-      case Place::Kind::output:
-        return {.bytes = outputs_[place.position]};
-      case Place::Kind::workspace:
-        return {.bytes = job_->workspace, .origin = place.position};
+  Port port(const Address& address) const {
+    switch (address.kind) {
+      case Address::Kind::input:
+        return {inputs_[address.index], address.offset, false};
+      case Address::Kind::constant:
+        return {plan_->constants[address.index]->bytes(), address.offset, false};
+      case Address::Kind::output:
+        return {outputs_[address.index], address.offset};
+      case Address::Kind::temporary:
+        return {job_->workspace.first(plan_->temporaries_size), address.offset};
+      case Address::Kind::scratch:
+        return {job_->workspace.last(plan_->scratch_size), address.offset};
       default:
         return {};
     }
@@ -125,7 +118,7 @@ class Operands {
     if (extent == 0) {
       return {};
     }
-    if (binding.offset % device_->profile.alignment != 0) {
+    if (!plan_->takes_any_offset && binding.offset % device_->profile.alignment != 0) {
       device_->ledger.breach("an operand of {} is at offset {}, which is not aligned to {} bytes",
                              plan_->label, binding.offset, device_->profile.alignment);
     }
@@ -164,11 +157,10 @@ Job make_job(Device& device, const tn_driver_launch& launch) {
   const std::shared_ptr<const Plan> plan = device.plans.find(launch.plan);
   Job job{.label = launch.label == nullptr ? plan->label : launch.label, .in_use = {plan}};
   const Operands operands(device, *plan, launch, job);
-  for (const portable::Launch& kernel : plan->recipe.launches) {
-    Job::Step step{kernels::find_built_kernel(kernel.variant, portable::revision()),
-                   kernel.block_count, kernel.arguments};
-    for (const Place& place : kernel.buffers) {
-      step.ports.push_back(operands.port(place));
+  for (const Plan::Call& call : plan->calls) {
+    Job::Step step{call.kernel, call.block_count, call.arguments, {}, call.fault_code};
+    for (const Address& address : call.buffers) {
+      step.ports.push_back(operands.port(address));
     }
     job.steps.push_back(std::move(step));
   }
@@ -177,24 +169,70 @@ Job make_job(Device& device, const tn_driver_launch& launch) {
 
 }  // namespace
 
+uint64_t extent(const Profile& profile, const tn_tensor_type& type) {
+  if (type.layout == fractal_layout) {
+    return Fractal(profile, type).size();
+  }
+  uint64_t elements = 1;
+  for (uint32_t axis = 0; type.dtype != 0 && axis < type.rank; ++axis) {
+    elements += (type.shape[axis] - 1) * type.strides[axis];
+  }
+  return elements * element_size(type.dtype);
+}
+
+uint64_t add_sizes(uint64_t first, uint64_t second) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(first, second, &sum)) {
+    driver::unsupported("the workspace would overflow 64 bits");
+  }
+  return sum;
+}
+
+void add_node(const Profile& profile, Plan& plan, const tn_driver_node& node,
+              const NodeOperands& operands) {
+  const portable::Recipe recipe = make_recipe(profile, node);
+  for (const portable::Launch& launch : recipe.launches) {
+    Plan::Call call{kernels::find_built_kernel(launch.variant, portable::revision()),
+                    launch.block_count,
+                    launch.arguments,
+                    {},
+                    operands.fault_code};
+    for (const Place& place : launch.buffers) {
+      call.buffers.push_back(locate(place, operands));
+    }
+    plan.calls.push_back(std::move(call));
+  }
+  plan.scratch_size = std::max(plan.scratch_size, recipe.workspace_size);
+  plan.checks_indices = plan.checks_indices || (recipe.checks_indices && profile.checks_indices);
+}
+
+tn_driver_plan* publish(Device& device, Plan plan, tn_driver_plan_info& info) {
+  info.workspace_size = add_sizes(plan.temporaries_size, plan.scratch_size);
+  info.checks_indices = plan.checks_indices ? 1 : 0;
+  return device.plans.add(std::make_shared<const Plan>(std::move(plan)));
+}
+
 tn_status create_plan(tn_driver_device* handle, const tn_driver_node* node,
                       tn_driver_plan_info* out_info, tn_driver_plan** out_plan) {
   return serve(handle, [&](Device& device) {
-    check_canonical(device, *node);
-    check_demands(device, *node);
     const Profile& profile = device.profile;
+    check_canonical(device, *node, library_operators());
+    check_limits(profile, *node);
+    check_layouts(profile, *node);
     const bool has_label = node->label != nullptr && *node->label != '\0';
-    const auto plan = std::make_shared<Plan>(Plan{
-        .label = has_label ? node->label : node->name,
-        .recipe = make_recipe(profile, *node),
-        .input_extents = extents(profile, {node->inputs, node->input_count}),
-        .output_extents = extents(profile, {node->outputs, node->output_count}),
-        .may_run_in_place = may_run_in_place(node->name),
-    });
-    plan->checks_indices = plan->recipe.checks_indices && profile.checks_indices;
-    out_info->workspace_size = plan->recipe.workspace_size;
-    out_info->checks_indices = plan->checks_indices ? 1 : 0;
-    *out_plan = device.plans.add(plan);
+    Plan plan{.label = has_label ? node->label : node->name,
+              .may_run_in_place = may_run_in_place(node->name)};
+    NodeOperands operands;
+    for (uint32_t index = 0; index < node->input_count; ++index) {
+      operands.inputs.push_back({Address::Kind::input, index});
+      plan.input_extents.push_back(extent(profile, node->inputs[index]));
+    }
+    for (uint32_t index = 0; index < node->output_count; ++index) {
+      operands.outputs.push_back({Address::Kind::output, index});
+      plan.output_extents.push_back(extent(profile, node->outputs[index]));
+    }
+    add_node(profile, plan, *node, operands);
+    *out_plan = publish(device, std::move(plan), *out_info);
   });
 }
 

@@ -141,6 +141,10 @@ void apply(Profile& profile, std::string_view key, const Entry& entry) {
     profile.max_events = entry.integer(1, INT64_MAX);
   } else if (key == "timestamps") {
     profile.timestamps = entry.flag();
+  } else if (key == "portable_kernels") {
+    profile.portable_kernels = entry.flag();
+  } else if (key == "max_subgraph_nodes") {
+    profile.max_subgraph_nodes = entry.integer(1, INT64_MAX);
   } else if (key == "max_dimension") {
     profile.max_dimension = entry.integer(1, INT64_MAX);
   } else if (key == "dense_only") {

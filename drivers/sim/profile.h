@@ -22,6 +22,8 @@ struct Profile {
   int64_t max_events = INT64_MAX;
   bool timestamps = true;
 
+  bool portable_kernels = true;
+  int64_t max_subgraph_nodes = INT64_MAX;
   int64_t max_dimension = INT64_MAX;
   bool dense_only = false;
   bool checks_indices = true;

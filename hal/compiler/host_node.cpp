@@ -1,6 +1,7 @@
 #include "hal/compiler/host_node.h"
 
 #include "hal/base/trace.h"
+#include "hal/compiler/view_nodes.h"
 
 namespace tenon::hal {
 namespace {
@@ -29,6 +30,33 @@ struct Staged {
   Ref<Memory> memory;
 };
 
+// Adds the members of a run to the graph, reading `inputs`, and gives the run's outputs.
+std::vector<TensorId> add_members(Ir& ir, const Ir& body, const std::vector<TensorId>& inputs) {
+  std::vector<TensorId> names(body.tensors.size(), TN_NO_TENSOR);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    names[body.inputs[index].tensor] = inputs[index];
+  }
+  for (size_t id = 1; id < names.size(); ++id) {
+    if (names[id] == TN_NO_TENSOR) {
+      names[id] = static_cast<TensorId>(ir.tensors.size());
+      ir.tensors.push_back(body.tensors[id]);
+    }
+  }
+  for (Node node : body.nodes) {
+    for (std::vector<TensorId>* operands : {&node.inputs, &node.outputs}) {
+      for (TensorId& id : *operands) {
+        id = names[id];
+      }
+    }
+    ir.nodes.push_back(std::move(node));
+  }
+  std::vector<TensorId> outputs;
+  for (const Port& port : body.outputs) {
+    outputs.push_back(names[port.tensor]);
+  }
+  return outputs;
+}
+
 }  // namespace
 
 HostNode::HostNode(Device& host, const std::vector<Symbol>& symbols, const Step& step,
@@ -45,12 +73,22 @@ HostNode::HostNode(Device& host, const std::vector<Symbol>& symbols, const Step&
       bound_inputs_.push_back(index);
     }
   }
+  const Node& node = step.node;
+  const bool is_run = node.body != nullptr;
   const std::vector<TensorId> outputs =
-      ir.add_node(*step.node.schema, inputs, step.node.named_attributes(), label_);
+      is_run ? add_members(ir, *node.body, inputs)
+             : ir.add_node(*node.schema, inputs, node.named_attributes(), label_);
   for (size_t index = 0; index < outputs.size(); ++index) {
     ir.add_output("", outputs[index], step.outputs[index].strides);
   }
-  op_ = make_ref<Operator>(host, std::move(ir), CompileOptions::without_passes());
+  for (const Node& member : ir.nodes) {
+    if (!is_view_node(member)) {
+      operator_names_.push_back(member.schema->name);
+    }
+  }
+  op_ = make_ref<Operator>(
+      host, std::move(ir),
+      is_run ? CompileOptions{.host_name = host.name()} : CompileOptions::without_passes());
 }
 
 void HostNode::run(Stream& stream, const std::vector<Place>& inputs,

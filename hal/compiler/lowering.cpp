@@ -106,6 +106,10 @@ class Lowering {
     if (busy_until_[target.storage] > position_) {
       return false;
     }
+    // A run on the host fetches all of its inputs before it writes anything.
+    if (placements_[position_].is_on_host && step.node.body != nullptr) {
+      return true;
+    }
     for (size_t index = 0; index < step.inputs.size(); ++index) {
       const Operand& input = step.inputs[index];
       if (input.dtype != 0 && input.storage == target.storage &&

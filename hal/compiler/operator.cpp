@@ -20,7 +20,7 @@ void warn_of_fallback(const Program& program, const Device& host) {
   std::set<std::string_view> names;
   for (const Step& step : program.steps) {
     if (step.host != nullptr) {
-      names.insert(step.node.schema->name);
+      names.insert(step.host->operator_names().begin(), step.host->operator_names().end());
     }
   }
   if (!names.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "hal/compiler/subgraph_source.h"
 #include "hal/compiler/view_nodes.h"
 #include "hal/ir/builder.h"
 
@@ -122,6 +123,7 @@ class Placer {
 
   void emit(const Node& node, Placement placement) {
     ir().nodes.push_back(node);
+    placement.report = placed_.reports.size();
     placed_.placements.push_back(std::move(placement));
   }
 
@@ -259,6 +261,11 @@ class Placer {
 
 std::shared_ptr<const Plan> probe(Device& device, KernelSource& source, const Ir& ir,
                                   const Node& node) {
+  // A graph compiler may take seconds over a node, which will most likely not run alone.
+  if (const auto* compiler = dynamic_cast<const SubgraphCompiler*>(&source)) {
+    offer_node(*compiler, ir, node);
+    return nullptr;
+  }
   const std::vector<int64_t> symbols = largest_symbols(ir);
   const KernelRequest request(device, source, node);
   OperandViews operands;

@@ -14,6 +14,19 @@ int64_t constant_bytes(const Program& program) {
       total += storage.packing.layout != 0 ? storage.packing.size : storage.constant->byte_count();
     }
   }
+  // The driver holds those of its subgraphs.
+  std::set<const Constant*> taken;
+  for (const Step& step : program.steps) {
+    if (step.node.body == nullptr || step.source == nullptr ||
+        step.source->placement() != "subgraph") {
+      continue;
+    }
+    for (const Tensor& tensor : step.node.body->tensors) {
+      if (tensor.constant && taken.insert(tensor.constant.get()).second) {
+        total += tensor.constant->byte_count();
+      }
+    }
+  }
   return total;
 }
 

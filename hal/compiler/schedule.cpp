@@ -127,6 +127,8 @@ class Scheduler {
       } else {
         schedule_.actions.emplace_back(index_check(step, *indices));
       }
+    } else if (step.node.body != nullptr && info.checks_indices != 0) {
+      call.fault_code = fault_code(step.node.title());
     }
 
     if (schedule_.actions.empty() ||

@@ -4,6 +4,7 @@
 
 #include "hal/device/kernel_sources.h"
 #include "hal/device/stream.h"
+#include "hal/device/subgraph_compiler.h"
 #include "hal/ir/schema.h"
 #include "hal/portable/portable_source.h"
 
@@ -95,6 +96,7 @@ Device::Device(Runtime& runtime, const Runtime::Choice& choice, Options options)
   if (is_portable_first) {
     std::ranges::reverse(sources_);
   }
+  sources_.push_back(SubgraphCompiler::open(driver_));
   sources_.push_back(make_host_function_source(driver_));
   std::erase(sources_, nullptr);
 }

@@ -24,6 +24,8 @@ passes_library = static_library(
   'share.cpp',
   'simplify.cpp',
 
+  'host_runs.cpp',
+  'partition.cpp',
   'subgraphs.cpp',
   include_directories: root_include,
   dependencies: [api_dep, fmt_dep],

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-DRIVER_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "driver", "driver_kernels")]
+DRIVER_HEADERS = [
+    f"api/include/tenon/{name}.h"
+    for name in ("types", "driver", "driver_kernels", "driver_subgraphs")
+]
 RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "custom")]
 CLIENT = [*RUNTIME_HEADERS, "api/include/tenon/model.h", "bindings/", "hal/libtenon.so"]
 # The paths that each part may use, besides its own. The first match counts, and each driver is a

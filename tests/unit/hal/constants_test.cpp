@@ -88,6 +88,27 @@ TEST_CASE("a source that fails says why, and can be tried again") {
   CHECK(rig.run(times_transposed(rig, weight, 1), {rig.upload(Floats(32, 1))}) == Floats(32, 64));
 }
 
+TEST_CASE("a subgraph's driver reads a constant once, and passes on a failure to read it") {
+  Counts counts{.fails = true};
+  const Rig rig("sim");
+  const Constant weight(f32({32, 32}), std::make_unique<CountingSource>(counts));
+  Graph graph(rig.runtime);
+  const tn_tensor_id matrix = graph.constant(weight);
+  const tn_tensor_id x = graph.input("", f32({graph.symbol("rows", 1, 20), 32}));
+  const tn_tensor_id hidden = graph.node("softmax", {graph.node("linear", {x, matrix})});
+  graph.output("", graph.node("linear", {hidden, matrix}));
+  expect_error(TN_ERROR_INVALID_DATA, "the disk is gone",
+               [&] { std::ignore = graph.compile(rig.device); });
+
+  counts.fails = false;
+  const Operator op = graph.compile(rig.device);
+  CHECK(op.query("step.placement", 0).text() == "subgraph");
+  CHECK(op.query("constant_bytes").integer() == 32 * 32 * 4);
+  CHECK(rig.run(op, {rig.upload(Floats(64, 1))}, {2}) == Floats(64, 2));
+  CHECK(counts.maps == 1);
+  CHECK(counts.open == 0);
+}
+
 TEST_CASE("a constant copies its data at once and is never written") {
   const Rig rig;
   Floats values{1, 2, 3};

@@ -1,4 +1,6 @@
 // The library's demands, and each rule of driver.h about nodes and launches, broken once.
+#include <tenon/driver_subgraphs.h>
+
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -86,6 +88,56 @@ TEST_CASE("a node that is not canonical is a breach") {
     CHECK(plan(device, relu(type)).status == TN_ERROR_DRIVER);
     CHECK(device.reports_breach(words));
   }
+}
+
+TEST_CASE("a malformed subgraph is a breach") {
+  BareDevice device;
+  const auto& compiler = *device.extension<tn_subgraphs_extension>(TN_EXTENSION_SUBGRAPHS);
+  const std::span declared(compiler.operators, compiler.operator_count);
+  const Node relu_of_4 = relu(vector_of_4);
+  tn_driver_node node = relu_of_4.get();
+  node.operator_index =
+      std::ranges::find(declared, std::string_view("relu"), &tn_driver_operator::name) -
+      declared.begin();
+
+  // Two nodes, from tensor 0 through 1 to 2.
+  const tn_subgraph_tensor outer{sizeof(outer), vector_of_4};
+  tn_subgraph_tensor inner = outer;
+  const std::array<const tn_subgraph_tensor*, 3> tensors{&outer, &inner, &outer};
+  const std::array<uint32_t, 4> ids{0, 1, 2, 3};
+  const tn_subgraph_node first{sizeof(first), &node, ids.data(), &ids[1]};
+  tn_subgraph_node second{sizeof(second), &node, &ids[1], &ids[2]};
+  std::array<const tn_subgraph_node*, 2> nodes{&first, &second};
+  const tn_subgraph subgraph{
+      sizeof(subgraph), "probe", tensors.data(), nodes.data(), ids.data(), &ids[2], 3, 2, 1, 1};
+  const auto compile = [&] {
+    Planned planned{};
+    planned.status = compiler.compile(device.get(), &subgraph, &planned.info, &planned.plan);
+    return planned;
+  };
+
+  const Planned sound = compile();
+  REQUIRE(sound.status == TN_OK);
+  device.adopt(sound.plan);
+  std::string words;
+  SUBCASE("nodes out of order") {
+    std::swap(nodes[0], nodes[1]);
+    words = "before it is written";
+  }
+  SUBCASE("an operand that is not its tensor") {
+    inner.type.dtype = TN_I32;
+    words = "not its tensor's";
+  }
+  SUBCASE("a constant that is written") {
+    inner.constant_id = 1;
+    words = "already has a value";
+  }
+  SUBCASE("a tensor past the end") {
+    second.outputs = &ids[3];
+    words = "does not have";
+  }
+  CHECK(compile().status == TN_ERROR_DRIVER);
+  CHECK(device.reports_breach(words));
 }
 
 TEST_CASE("a launch that ignores the device's demands is a breach") {
