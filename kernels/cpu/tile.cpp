@@ -235,7 +235,15 @@ TENON_INLINE float fold_lanes(Floats x) {
 template <Floats (*Combine)(Floats, Floats)>
 [[gnu::flatten]] float fold(const float* x, int64_t length, float identity) {
   constexpr int64_t chains = 4;  // which hide the latency of an addition
+  constexpr int64_t shortest_for_vectors = 8;
   const Floats filler = splat(identity);
+  if (length < shortest_for_vectors) {
+    Floats total = filler;
+    for (int64_t index = 0; index < length; ++index) {
+      total = Combine(total, splat(x[index]));
+    }
+    return total[0];
+  }
   Floats totals[chains] = {filler, filler, filler, filler};
   for (; length >= chains * lanes; length -= chains * lanes, x += chains * lanes) {
     TENON_UNROLL

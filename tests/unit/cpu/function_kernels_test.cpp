@@ -2,6 +2,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "kernels/cpu/tile_kernels.h"
 #include "tests/unit/cpu/fenced.h"
 
 namespace tenon::cpu::testing {
@@ -84,6 +85,42 @@ TEST_CASE("functions keep their relative accuracy over the whole range of f32") 
     check_map(
         kernels.gelu_tanh, [](double x) { return x * sigmoid(gelu_tanh_argument(x)); }, 4,
         gelu_tanh_condition);
+  });
+}
+
+TEST_CASE("so do the functions of tile programs") {
+  for_each_isa([](const Kernels& all) {
+    const TileKernels& kernels = all.tile;
+    check_map(kernels.sign, [](double x) { return x > 0 ? 1 : (x < 0 ? -1 : x); }, 0);
+    check_map(kernels.floor, [](double x) { return std::floor(x); }, 0);
+    check_map(kernels.ceil, [](double x) { return std::ceil(x); }, 0);
+    check_map(kernels.round, [](double x) { return std::nearbyint(x); }, 0);
+    check_map(kernels.sqrt, [](double x) { return std::sqrt(x); }, 0.5);
+    check_map(kernels.rsqrt, [](double x) { return 1 / std::sqrt(x); }, 1.5);
+    check_map(kernels.expm1, [](double x) { return std::expm1(x); }, 2);
+    check_map(kernels.log, [](double x) { return std::log(x); }, 1.5);
+    check_map(kernels.log1p, [](double x) { return std::log1p(x); }, 2);
+    check_map(kernels.erf, [](double x) { return std::erf(x); }, 3);
+  });
+}
+
+TEST_CASE("a reduction reads all of its row and no more, and keeps NaN wherever it lies") {
+  for_each_isa([](const Kernels& all) {
+    const TileKernels& kernels = all.tile;
+    for (const int64_t length : lengths) {
+      for (int64_t place = 0; place < length; ++place) {
+        const Fenced<float> x(length, -2);
+        x[place] = -1;
+        REQUIRE(kernels.sum(x.data(), length) == 1 - 2 * length);
+        REQUIRE(kernels.greatest(x.data(), length) == -1);
+        x[place] = -3;
+        REQUIRE(kernels.least(x.data(), length) == -3);
+        x[place] = not_a_number;
+        for (const ReductionKernel kernel : {kernels.mean, kernels.greatest, kernels.least}) {
+          REQUIRE(std::isnan(kernel(x.data(), length)));
+        }
+      }
+    }
   });
 }
 

@@ -24,7 +24,7 @@ nvrtc_test = executable(
   'nvrtc_test',
   'nvrtc_test.cpp',
   link_with: cuda_double,
-  dependencies: [test_dep, bare_compiler_dep, portable_text_dep],
+  dependencies: [test_dep, bare_compiler_dep, portable_planner_dep, portable_text_dep],
 )
 with_real_nvrtc = {
   'TENON_CUDA_LIBRARY': cuda_double.full_path(),

@@ -49,6 +49,10 @@ TEST_CASE("no portable kernel has one in a first case") {
   CHECK(log_of("first cases") == "");
 }
 
+TEST_CASE("no generated kernel has one, for short rows or long") {
+  CHECK(log_of("fused groups") == "");
+}
+
 TEST_CASE("no portable kernel has one in any small case" * skip()) {
   CHECK(log_of("small cases") == "");
 }
@@ -93,8 +97,8 @@ struct Simulator {
     INFO(conformance::describe(trial));
     const conformance::Tensors data = conformance::make_inputs(trial, random);
     std::vector<tn_tensor_type> output_types;
-    const Operator op =
-        conformance::build_graph(runtime, trial, data, output_types).compile(device);
+    const Operator op = conformance::build_graph(runtime, trial, data, output_types)
+                            .compile(device, {{"skip_passes", "fuse"}});
     std::vector<Memory> inputs;
     for (size_t index = 0; index < data.size(); ++index) {
       inputs.push_back(exact_memory(data[index].bytes().size()));
@@ -187,7 +191,32 @@ TEST_CASE_FIXTURE(Simulator, "workload: small cases" * skip()) {
     return is_first(schema, written) &&
            (dtype == TN_F16 || dtype == TN_F64 || dtype == TN_I32 || dtype == TN_U64);
   });
-  CHECK(device.query("kernels.compiled").integer() == portable::variant_names().size());
+  // All but the interpreter of fused groups, which a device with a compiler never needs.
+  CHECK(device.query("kernels.compiled").integer() == portable::variant_names().size() - 1);
+}
+
+TEST_CASE_FIXTURE(Simulator, "workload: fused groups" * skip()) {
+  for (const Dims& shape : {Dims{3, 7}, Dims{1, 2100}}) {
+    Graph graph(runtime);
+    const tn_tensor_id x = graph.input("x", dense(TN_F32, shape));
+    const NamedValues along_rows = {{"axes", Dims{1}}, {"keep_dims", true}};
+    const tn_tensor_id squares = graph.node("mul", {x, x});
+    const tn_tensor_id peaks = graph.node("neg", {graph.node("reduce_max", {squares}, along_rows)});
+    graph.output("y", graph.node("add", {squares, peaks}));
+    graph.output("peaks", peaks);
+    const Operator op = graph.compile(device, {{"skip_passes", "composites"}});
+    REQUIRE(op.count("step") == 1);
+
+    std::vector<float> values(shape[0] * shape[1], 1);
+    values.back() = 3;
+    const Memory input = exact_memory(values.size() * sizeof(float));
+    const Memory y = exact_memory(values.size() * sizeof(float));
+    const Memory negated_peaks = exact_memory(shape[0] * sizeof(float));
+    stream.write(input, values);
+    op.launch(stream, {input}, {y, negated_peaks});
+    CHECK(stream.read<float>(y).at(values.size() - shape[1]) == -8);
+    CHECK(stream.read<float>(negated_peaks).back() == -9);
+  }
 }
 
 }  // namespace
