@@ -54,7 +54,7 @@ class IntegerCastPlan final : public Plan {
   int64_t x_size_;
 };
 
-// The operands of a lone node's program are its result and then the inputs that it has.
+// The operands of a lone node's program are its result and then its inputs, given or not.
 portable::TileProgram program_of(const NodeView& node, const portable::TileOperator& definition) {
   portable::TileMember member{definition, node.input(0).dtype, node.output().dtype};
   const std::string_view attribute = definition.declaration.attributes;
@@ -65,10 +65,9 @@ portable::TileProgram program_of(const NodeView& node, const portable::TileOpera
   }
   portable::TileProgramWriter writer;
   portable::TileSources sources{portable::no_value, portable::no_value, portable::no_value};
-  int operand = 1;
-  for (size_t index = 0; index < sources.size(); ++index) {
+  for (int index = 0; index < std::ssize(sources); ++index) {
     if (node.has_input(index)) {
-      sources[index] = writer.load(operand++, node.input(index).dtype, false);
+      sources[index] = writer.load(1 + index, node.input(index).dtype, false);
     }
   }
   writer.store(0, member.result_dtype, writer.apply(member, sources));
@@ -78,17 +77,10 @@ portable::TileProgram program_of(const NodeView& node, const portable::TileOpera
 // Over the first input. A norm's weight and bias have only its last axis.
 Space space_of(const NodeView& node, const tn_tensor_type& result) {
   Space space = portable::space_of({&node.input(0)});
-  size_t operand = 0;
-  const auto add = [&](const tn_tensor_type& type) {
+  for (size_t operand = 0; operand <= node.inputs().size(); ++operand) {
+    const tn_tensor_type& type = operand == 0 ? result : node.input(operand - 1);
     for (uint32_t axis = 0; axis < type.rank; ++axis) {
       space[type.rank - 1 - axis].strides.at(operand) = type.strides[axis];
-    }
-    ++operand;
-  };
-  add(result);
-  for (const tn_tensor_type& input : node.inputs()) {
-    if (input.dtype != 0) {
-      add(input);
     }
   }
   return space;

@@ -82,12 +82,16 @@ class TilePlan final : public Plan {
  private:
   using Position = std::array<int64_t, TN_TILING_RANK>;  // in tiles, by dimension
 
+  struct Walk {
+    int operand;
+    Position steps;  // the bytes from one tile to the next
+  };
+
   int64_t rows() const { return std::min(tiling_.tile_rows, tiling_.shape[1]); }
 
   void add_operand(const Space& space, const portable::TileInstruction& transfer) {
     output_count_ += transfer.operation == portable::TILE_STORE ? 1 : 0;
-    steps_.resize(std::max<size_t>(steps_.size(), transfer.operand + 1));
-    Position& steps = steps_[transfer.operand];
+    Position& steps = walks_.emplace_back(Walk{transfer.operand}).steps;
     for (size_t dimension = 0; dimension < space.size(); ++dimension) {
       steps[dimension] = space[dimension].strides[transfer.operand] * element_size(transfer.dtype);
     }
@@ -115,12 +119,12 @@ class TilePlan final : public Plan {
     tile.columns =
         std::min(tiling_.tile_columns, tiling_.shape[0] - position[0] * tiling_.tile_columns);
     tile.rows = std::min(tiling_.tile_rows, tiling_.shape[1] - position[1] * tiling_.tile_rows);
-    for (size_t operand = 0; operand < steps_.size(); ++operand) {
+    for (const auto& [operand, steps] : walks_) {
       std::byte* base = operand < output_count_
                             ? operands.output(operand)
                             : const_cast<std::byte*>(operands.input(operand - output_count_));
       for (int64_t dimension = 0; dimension < tiling_.rank; ++dimension) {
-        base += position[dimension] * steps_[operand][dimension];
+        base += position[dimension] * steps[dimension];
       }
       tile.bases[operand] = base;
     }
@@ -131,8 +135,8 @@ class TilePlan final : public Plan {
   int64_t tile_count_;
   int64_t tile_cost_;
   Position counts_{};
-  std::vector<Position> steps_;  // for each operand, the bytes from one tile to the next
-  size_t output_count_ = 0;
+  std::vector<Walk> walks_;
+  int output_count_ = 0;
 };
 
 }  // namespace

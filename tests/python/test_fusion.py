@@ -167,7 +167,9 @@ def test_chains_with_rows_match_the_reference(device):
         print(f"seed {seed}")
         chain = row_chain(seed)
         expected, _ = chain.run("reference", UNFUSED)
-        check_close(chain.run(device, FUSED)[0], expected, 1e-5 if chain.dtype == "f32" else 4e-3)
+        tolerance = 1e-5 if chain.dtype == "f32" else 4e-3
+        for skipped in (FUSED, UNFUSED):
+            check_close(chain.run(device, skipped)[0], expected, tolerance)
 
 
 def block(graph, x, weight, bias, residual):
