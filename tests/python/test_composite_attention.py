@@ -194,6 +194,21 @@ def test_repeated_heads_are_not_copied(heads_axis):
     assert copied_steps(formula, Q.shape, shape, shape) == 0
 
 
+def test_heads_merged_behind_the_tokens_are_not_copied():
+    def formula(packed, bias):
+        q, k, v = (
+            reshape(ops.slice(packed, axis=2, start=part, end=part + 1), T, B * H, D)
+            for part in range(3)
+        )
+        scores = reshape(matmul(transpose(q, 1, 0, 2), transpose(k, 1, 2, 0)), B, H, T, T)
+        result = matmul(merged(ops.softmax(add(scores, bias))), transpose(v, 1, 0, 2))
+        return transpose(reshape(result, B, H, T, D), 0, 2, 1, 3)
+
+    packed, bias = normal(T, B, 3, H * D), normal(B, 1, 1, T)
+    assert rewritten(formula, packed, bias) == ["attention"]
+    assert copied_steps(formula, packed.shape, bias.shape) == 0
+
+
 @pytest.mark.parametrize(("key_position", "value_position"), [(1, 1), (0, 0), (1, 0), (0, 1)])
 def test_grouped_heads_follow_past_keys(key_position, value_position):
     def formula(q, k, v, past):

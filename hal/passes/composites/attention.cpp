@@ -270,9 +270,9 @@ Expr recognize_attention(Rewriter& graph, const Node& node) {
   const bool is_grouped = keys.repeats == values.repeats && keys.repeats.is_static() &&
                           heads.count.divide_exactly(keys.repeats);
   const Dim group_size = is_grouped ? keys.repeats : 1;
-  Expr query = swap_heads_and_tokens(heads.arrange(queries, 1));
-  const Expr key = heads.arrange(keys, group_size).transpose({0, 3, 1, 2});
-  const Expr value = heads.arrange(values, group_size);
+  Expr query = swap_heads_and_tokens(heads.arrange(graph, queries, 1));
+  const Expr key = heads.arrange(graph, keys, group_size).transpose({0, 3, 1, 2});
+  const Expr value = heads.arrange(graph, values, group_size);
   Expr mask = masking->mask;
   if (masking->is_soft) {
     // A query of zero that sees every key weighs them all alike.

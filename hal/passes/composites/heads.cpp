@@ -80,6 +80,19 @@ bool peel_view(Rewriter& graph, Stack& stack) {
   return true;
 }
 
+// The matrices as [B, G, rows, columns]. A batch that was merged behind the tokens is split there,
+// which undoes the merging and spares the copy that it may need.
+Expr split_batch(Rewriter& graph, Expr matrices, const Dim& sequences, const Dim& groups) {
+  const Node* transpose = graph.producer(matrices, "transpose");
+  if (transpose == nullptr || matrices.rank() != 3 || transpose->dims("permutation")[0] != 1) {
+    return reshaped(matrices, with_matrices_of({sequences, groups}, matrices));
+  }
+  const Expr merged = graph.input(*transpose, 0);
+  const bool has_rows_first = transpose->dims("permutation")[1] == 0;
+  return merged.reshape({merged.dim(0), sequences, groups, merged.dim(2)})
+      .transpose(has_rows_first ? Shape{1, 2, 0, 3} : Shape{1, 2, 3, 0});
+}
+
 }  // namespace
 
 Shape leading_dims(Shape shape) {
@@ -114,7 +127,7 @@ Stack stack_of(Rewriter& graph, Expr operand, const Shape& full) {
   return stack;
 }
 
-Expr Heads::arrange(const Stack& stack, const Dim& group_size) const {
+Expr Heads::arrange(Rewriter& graph, const Stack& stack, const Dim& group_size) const {
   Expr result = stack.matrices;
   if (stack.repeats != group_size) {
     const Dim distinct = element_count(leading_dims(result.shape()));
@@ -122,7 +135,7 @@ Expr Heads::arrange(const Stack& stack, const Dim& group_size) const {
                  .broadcast(with_matrices_of({distinct, stack.repeats}, result));
   }
   const Dim groups = count.divide_exactly(group_size).value();
-  result = reshaped(result, with_matrices_of({sequences, groups}, result));
+  result = split_batch(graph, result, sequences, groups);
   return stack.is_transposed ? result.transpose({0, 1, 3, 2}) : result;
 }
 
