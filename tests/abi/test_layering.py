@@ -12,7 +12,13 @@ DRIVER_HEADERS = [
     for name in ("types", "driver", "driver_kernels", "driver_subgraphs")
 ]
 RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "custom")]
-CLIENT = [*RUNTIME_HEADERS, "api/include/tenon/model.h", "bindings/", "hal/libtenon.so"]
+CLIENT = [
+    *RUNTIME_HEADERS,
+    "api/include/tenon/model.h",
+    "api/include/tenon/onnx.h",
+    "bindings/",
+    "hal/libtenon.so",
+]
 # The paths that each part may use, besides its own. The first match counts, and each driver is a
 # part.
 ALLOWED = {
