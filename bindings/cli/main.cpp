@@ -19,7 +19,19 @@ namespace {
 
 constexpr int exit_usage = 2;
 
-// The programs that come with Tenon, though a build may leave some out.
+// One program serves these subcommands, and takes the name as its first argument.
+constexpr const char* onnx_program = "onnx";
+
+std::map<std::string, std::string> onnx_summaries() {
+  return {
+      {"bench", "Time an ONNX model, in all and by operator"},
+      {"compare", "Check an ONNX model on two devices or precisions"},
+      {"explain", "Show an ONNX model's placement, fusion and memory"},
+      {"run", "Run an ONNX model on .npy files or seeded inputs"},
+  };
+}
+
+// The other programs that come with Tenon, though a build may leave some out.
 std::map<std::string, std::string> program_summaries() {
   return {
       {"conformance", "Check a device or a driver against the operator schemas"},
@@ -28,12 +40,16 @@ std::map<std::string, std::string> program_summaries() {
   };
 }
 
-int run_external(const std::string& name, const std::vector<std::string>& arguments) {
+int run_external(std::string name, std::vector<std::string> arguments) {
+  if (onnx_summaries().contains(name)) {
+    arguments.insert(arguments.begin(), name);
+    name = onnx_program;
+  }
   const auto programs = find_programs();
   if (const auto program = programs.find(name); program != programs.end()) {
     run_program(program->second, arguments);
   }
-  if (program_summaries().contains(name)) {
+  if (name == onnx_program || program_summaries().contains(name)) {
     throw std::runtime_error(fmt::format("this build has no program tenon-{}", name));
   }
   fmt::print(stderr, "tenon: '{}' is not a subcommand; see tenon --help\n", name);
@@ -43,9 +59,11 @@ int run_external(const std::string& name, const std::vector<std::string>& argume
 // They are added only for the help to list: the parser never sees their arguments.
 void list_programs(CLI::App& app) {
   std::map<std::string, std::string> summaries = program_summaries();
+  summaries.merge(onnx_summaries());
   for (const auto& [name, path] : find_programs()) {
     summaries.emplace(name, path.string());
   }
+  summaries.erase(onnx_program);
   for (const auto& [name, summary] : summaries) {
     try {
       app.add_subcommand(name, summary);

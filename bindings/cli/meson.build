@@ -47,3 +47,4 @@ if interpreter.found()
 endif
 
 subdir('new_driver')
+subdir('onnx')

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 import textwrap
@@ -35,33 +34,6 @@ def run_python():
         result = subprocess.run(command, capture_output=True, text=True, timeout=120)
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout
-
-    return run
-
-
-@pytest.fixture(scope="session")
-def program(build_dir):
-    return build_dir / "bindings/cli/tenon"
-
-
-@pytest.fixture
-def cli(program, tmp_path):
-    """Runs `tenon` with no network, and with nothing that points at the build."""
-    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "cache")}
-
-    def run(*arguments, status=0, env=None, program=program, **options):
-        result = subprocess.run(
-            [program, *arguments],
-            capture_output=True,
-            encoding="utf-8",
-            env=inherited | offline | (env or {}),
-            timeout=120,
-            **options,
-        )
-        assert result.returncode == status, result.stderr
-        assert "Traceback" not in result.stderr
-        return result
 
     return run
 

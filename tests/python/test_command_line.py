@@ -17,10 +17,12 @@ def write_program(path, body):
 def test_version_and_help(cli):
     assert cli("--version").stdout.startswith(f"tenon {tenon.__version__} (ABI 1.")
     help_text = cli("--help").stdout
-    assert all(f"\n  {name} " in help_text for name in ("devices", "ops", "generate"))
+    names = ("devices", "ops", "generate", "run", "bench", "explain", "compare")
+    assert all(f"\n  {name} " in help_text for name in names)
     assert cli("help").stdout == cli(status=2).stderr == help_text
     assert "--json" in cli("help", "devices").stdout
     assert "--top-p" in cli("help", "generate").stdout
+    assert "Usage: tenon compare" in cli("help", "compare").stdout
 
 
 @pytest.mark.parametrize("arguments", [["dance"], ["devices", "--xml"], ["ops", "--device"]])
@@ -100,3 +102,4 @@ def test_an_installation_works_after_it_is_moved(cli, build_dir, write_model, tm
     model = write_model(tmp_path / "model", script="moved")
     assert cli("generate", "--model", model, "x", program=program).stdout == "moved\n"
     assert "Usage" in cli("conformance", "--help", program=program).stdout
+    assert "absent.onnx" in cli("run", "absent.onnx", program=program, status=1).stderr

@@ -25,6 +25,9 @@ from devtools.shell import (
 # With these, every checkout shares the compiler's cache.
 CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "true"}
 
+# The subcommands whose program is not named after them.
+SHARED_PROGRAMS = dict.fromkeys(("run", "bench", "explain", "compare"), "tenon-onnx")
+
 Target = dict[str, Any]
 
 
@@ -84,11 +87,12 @@ class Build:
 
     def product_targets(self, *, subcommand: str = "", python: bool = False) -> list[str]:
         """The libraries, the drivers and `tenon`, with one subcommand's program and no tests."""
+        program = SHARED_PROGRAMS.get(subcommand, f"tenon-{subcommand}")
 
         def is_needed(target: Target) -> bool:
             source = Path(target["defined_in"]).relative_to(ROOT)
             if target["type"] == "executable":
-                return target["name"] in ("tenon", f"tenon-{subcommand}")
+                return target["name"] in ("tenon", program)
             if source.is_relative_to("bindings/python"):
                 return python
             is_product = source.parts[0] not in ("tests", "examples")

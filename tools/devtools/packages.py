@@ -46,6 +46,7 @@ TEST = [
     *BUILD,
     Package("cmake", program="cmake"),  # Meson finds doctest only through it.
     Package("doctest-dev", header="doctest/doctest.h"),
+    Package("libstb-dev", header="stb/stb_image.h"),
     Package("ocl-icd-opencl-dev", header="CL/cl.h"),
     Package("pocl-opencl-icd", file="/etc/OpenCL/vendors/pocl.icd"),
     Package("oclgrind", program="oclgrind"),

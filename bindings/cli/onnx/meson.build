@@ -1,0 +1,22 @@
+executable(
+  'tenon-onnx',
+  'bench.cpp',
+  'compare.cpp',
+  'divergence.cpp',
+  'explain.cpp',
+  'inputs.cpp',
+  'main.cpp',
+  'npy.cpp',
+  'output.cpp',
+  'run.cpp',
+  'seeding.cpp',
+  'session.cpp',
+  'tensor.cpp',
+  include_directories: root_include,
+  dependencies: [tenon_cpp_dep, tenon_model_dep, fmt_dep, cli11_dep, json_dep],
+  # The libraries do the work, and CLI11 and the JSON library are slow to optimise.
+  override_options: ['optimization=1'],
+  install: true,
+  install_dir: programs_dir,
+  install_rpath: '$ORIGIN' / fs.relative_to(get_option('libdir'), programs_dir),
+)
