@@ -3,9 +3,10 @@
 usage: ./dev run [ARGS]            run `tenon ARGS`; with none, generate text on the best device
        ./dev test                  the quick tests
        ./dev test frameworks       compare with PyTorch and transformers, on published weights
-       ./dev test full [PART...]   the long tests; the parts are long, asan and tsan
+       ./dev test full [PART...]   the long tests; the parts are long, models, asan and tsan
        ./dev lint [FILES]          clang-format, clang-tidy, ruff and mypy; folders are searched
        ./dev bench [NAMES]         the benchmarks
+       ./dev models [ARGS]         measure the model list, or export a model; see its --help
        ./dev build                 build everything, in build/
        ./dev install PREFIX        install the libraries, drivers, programs and Python package
        ./dev python [ARGS]         Python with the built package
@@ -20,7 +21,7 @@ from pathlib import Path
 
 from devtools import lint, packages, testing, virtualenv
 from devtools.build import MAIN_BUILD, prepare
-from devtools.shell import DevError, UsageError, call, lock, replace_process, say
+from devtools.shell import ROOT, DevError, UsageError, call, lock, replace_process, say
 
 DEMONSTRATION = [
     *("generate", "--model", "openai-community/gpt2", "--max-tokens", "60", "--echo"),
@@ -52,11 +53,22 @@ def build(arguments: list[str]) -> None:
 
 
 def bench(names: list[str]) -> None:
-    prepare(packages.BENCH, ["runtime"], tests=True)
+    # The peers of the ONNX benchmarks are several GB, which the others should not wait for.
+    needs_peers = not names or any("onnx" in name or name.startswith("*") for name in names)
+    prepare(packages.BENCH, ["runtime", "frameworks"] if needs_peers else ["runtime"], tests=True)
     MAIN_BUILD.compile()
     with lock("tests"):
         options = ["--no-rebuild", "--benchmark", "--verbose", "--timeout-multiplier=0"]
         call(MAIN_BUILD.meson("test", *options, *names), results=True)
+
+
+def models(arguments: list[str]) -> None:
+    exports_only = arguments[:1] == ["export"]
+    prepare(packages.BUILD if exports_only else packages.TEST, ["runtime", "frameworks"])
+    MAIN_BUILD.compile(MAIN_BUILD.product_targets(python=True))
+    environment = MAIN_BUILD.python_environment()
+    environment["PYTHONPATH"] += f"{os.pathsep}{ROOT / 'tests'}"
+    replace_process([virtualenv.PYTHON, "-m", "model_list", *arguments], environment)
 
 
 def install(arguments: list[str]) -> None:
@@ -76,6 +88,7 @@ COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "test": testing.main,
     "lint": lint.main,
     "bench": bench,
+    "models": models,
     "build": build,
     "install": install,
     "python": python,

@@ -54,3 +54,20 @@ if have_opencl
     timeout: 900,
   )
 endif
+
+if interpreter.found()
+  python_path = [
+    meson.project_build_root() / 'bindings/python',
+    meson.project_source_root() / 'tests',
+  ]
+  foreach name : ['fusion', 'models', 'loading', 'large graphs']
+    benchmark(
+      'onnx ' + name,
+      interpreter,
+      args: ['-u', files('onnx_sessions.py'), name],
+      env: environment({'PYTHONPATH': python_path}),
+      depends: driver_modules,
+      timeout: 1800,
+    )
+  endforeach
+endif

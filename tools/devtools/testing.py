@@ -35,7 +35,7 @@ def run_meson(build: Build, *options: str) -> Tally:
     return checked(tally, succeeded)
 
 
-def run_pytest(*folders: str) -> Tally:
+def run_pytest(*arguments: str) -> Tally:
     def outcome(case: ElementTree.Element) -> str:
         tags = {child.tag for child in case}
         if tags & {"failure", "error"}:
@@ -44,7 +44,7 @@ def run_pytest(*folders: str) -> Tally:
 
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch) / "report.xml"
-        command = [str(virtualenv.PYTHON), "-m", "pytest", f"--junitxml={report}", *folders]
+        command = [str(virtualenv.PYTHON), "-m", "pytest", f"--junitxml={report}", *arguments]
         succeeded = succeeds(command, MAIN_BUILD.python_environment(), results=True)
         cases = ElementTree.parse(report).iter("testcase") if report.exists() else []
         return checked(Counter(map(outcome, cases)), succeeded)
@@ -69,6 +69,12 @@ def long() -> Tally:
     return run_meson(MAIN_BUILD, "--no-rebuild", "--suite=full")
 
 
+def models() -> Tally:
+    prepare(packages.TEST, ["runtime", "test", "frameworks", "photographs"], tests=True)
+    MAIN_BUILD.compile()
+    return run_pytest("-m", "full", "tests/frameworks")
+
+
 def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
     options = [f"-Db_sanitize={sanitizers}", "-Db_lundef=false", "-Dpython=disabled"]
     flags = "-g1 -fno-sanitize-recover=all"
@@ -82,6 +88,7 @@ def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
 
 FULL_PARTS: dict[str, Callable[[], Tally]] = {
     "long": long,
+    "models": models,
     "asan": lambda: sanitized("asan", "address,undefined"),
     "tsan": lambda: sanitized("tsan", "thread", "--suite=threads"),
 }

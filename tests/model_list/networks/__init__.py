@@ -1,0 +1,1 @@
+"""The models in PyTorch. Each takes its inputs by position, and gives a tuple of outputs."""
