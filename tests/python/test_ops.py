@@ -46,7 +46,9 @@ def test_every_operator_gives_the_same_alone_and_in_a_graph(name):
         alone, nodes = (alone,), (nodes,)
     for index, node in enumerate(nodes):
         graph.output(f"output {index}", node)
-    for expected, node, actual in zip(alone, nodes, graph.compile("reference")(), strict=True):
+    # Folding would compute these constants on the host, whose last bits are its own.
+    results = graph.compile("reference", skip_passes="fold")()
+    for expected, node, actual in zip(alone, nodes, results, strict=True):
         assert (node.dtype, node.shape) == (expected.dtype, expected.shape)
         assert_array_equal(actual.numpy(), expected.numpy(), strict=True)
 
