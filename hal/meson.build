@@ -9,6 +9,7 @@ hal_sources = files(
   'compiler/execution.cpp',
   'compiler/host_node.cpp',
   'compiler/kernel_request.cpp',
+  'compiler/layouts.cpp',
   'compiler/lowering.cpp',
   'compiler/node_description.cpp',
   'compiler/operator.cpp',

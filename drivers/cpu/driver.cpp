@@ -6,6 +6,8 @@
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/packing.h"
 #include "drivers/cpu/portable.h"
+#include "drivers/cpu/widening.h"
+#include "drivers/cpu/windows.h"
 
 namespace tenon::cpu {
 namespace {
@@ -16,7 +18,7 @@ namespace host_memory = driver::host_memory;
 struct Catalogue {
   Catalogue() {
     for (const auto family : {attention_operators(), matmul_operators(), movement_operators(),
-                              rotary_operators(), tile_operators()}) {
+                              rotary_operators(), tile_operators(), window_operators()}) {
       for (const Operator& entry : family) {
         operators.push_back(entry);
         declarations.push_back(entry.declaration);
@@ -47,7 +49,8 @@ tn_status create_plan(tn_driver_device* device, const tn_driver_node* node,
                       tn_driver_plan_info* out_info, tn_driver_plan** out_plan) {
   return guarded([&] {
     const Operator& entry = catalogue().operators.at(node->operator_index);
-    PlanPointer plan = entry.plan(NodeView(*node), device->kernels);
+    PlanPointer plan = is_widened(NodeView(*node)) ? plan_widened(*node, entry, device->kernels)
+                                                   : entry.plan(NodeView(*node), device->kernels);
     out_info->workspace_size = plan->workspace_size();
     out_info->checks_indices = 1;
     *out_plan = reinterpret_cast<tn_driver_plan*>(plan.release());
@@ -80,23 +83,42 @@ tn_status launch_batch(tn_driver_device* device, tn_driver_stream* stream,
 
 tn_status choose_layout(tn_driver_device* device, const tn_driver_node* node, uint32_t input,
                         uint64_t* out_layout, uint64_t* out_size) {
-  if (takes_packed(NodeView(*node), input, device->kernels)) {
+  const NodeView view(*node);
+  if (is_window_operator(view) && input == 1) {
+    *out_layout = Filters::layout_for(view, device->kernels);
+    *out_size = Filters(view, device->kernels).size();
+  } else if (takes_packed(view, input, device->kernels)) {
     *out_layout = packed_layout(device->kernels);
     *out_size = packed_size(node->inputs[input], device->kernels);
   }
   return TN_OK;
 }
 
-tn_status pack_constant(tn_driver_device* device, const tn_tensor_type* type, uint64_t /*layout*/,
+tn_status pack_constant(tn_driver_device* device, const tn_tensor_type* type, uint64_t layout,
                         const void* source, tn_driver_buffer* target) {
   return guarded([&] {
-    pack(*type, static_cast<const std::byte*>(source), target->data, device->kernels, device->team);
+    const auto* bytes = static_cast<const std::byte*>(source);
+    if (Filters::is_layout(layout)) {
+      Filters(*type, layout, device->kernels).pack(bytes, target->data, device->team);
+    } else {
+      pack(*type, bytes, target->data, device->kernels, device->team);
+    }
   });
+}
+
+// Images have their channels last: all the operands of a window but its weight and its bias.
+void choose_order(tn_driver_device* /*device*/, const tn_driver_node* node, uint32_t operand,
+                  uint32_t* order) {
+  const bool is_image = operand == 0 || operand == addend_input || operand >= node->input_count;
+  if (is_image && is_window_operator(NodeView(*node))) {
+    std::rotate(order + 1, order + 2, order + node->inputs[0].rank);
+  }
 }
 
 const void* find_extension(tn_driver_device* /*device*/, const char* name) {
   static constexpr tn_batch_extension batch{sizeof(batch), launch_batch};
   static constexpr tn_packing_extension packing{sizeof(packing), choose_layout, pack_constant};
+  static constexpr tn_operand_order_extension operand_order{sizeof(operand_order), choose_order};
   const std::string_view wanted = name;
   if (wanted == TN_EXTENSION_HOST_MEMORY) {
     return &host_memory::extension;
@@ -109,6 +131,9 @@ const void* find_extension(tn_driver_device* /*device*/, const char* name) {
   }
   if (wanted == TN_EXTENSION_PACKING) {
     return &packing;
+  }
+  if (wanted == TN_EXTENSION_OPERAND_ORDER) {
+    return &operand_order;
   }
   return nullptr;
 }

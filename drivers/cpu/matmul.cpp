@@ -1,4 +1,4 @@
-// matmul and linear, with f32 activations: c = activation(a times b + bias).
+// matmul and linear, with f32 activations: c = activation(a times b + bias + addend).
 //
 // A unit of work is a block of rows times one panel of columns. With many rows, the depth is cut
 // into blocks too, so that a block of a stays in the second-level cache while panels of b pass it,
@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "drivers/cpu/epilogue.h"
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/packing.h"
 #include "drivers/cpu/strided_loop.h"
@@ -37,32 +38,13 @@ int64_t cached_depth() {
   return std::clamp(cache_size / bytes_for_each_step, least_block_depth, most_block_depth);
 }
 
-// The size of equal blocks, a multiple of `step`, that cover `count` and are at most about `most`.
-int64_t even_block(int64_t count, int64_t most, int64_t step) {
-  return divide_up(divide_up(count, divide_up(count, most)), step) * step;
-}
-
-MapKernel activation_kernel(const NodeView& node, const ElementwiseKernels& kernels) {
-  const std::string_view name = node.name() == "linear" ? node.text("activation") : "none";
-  const std::initializer_list<std::pair<std::string_view, MapKernel>> activations = {
-      {"none", nullptr},
-      {"relu", kernels.relu},
-      {"gelu", kernels.gelu},
-      {"gelu_tanh", kernels.gelu_tanh},
-      {"silu", kernels.silu}};
-  for (const auto& [known, kernel] : activations) {
-    if (name == known) {
-      return kernel;
-    }
-  }
-  driver::unsupported("the tuned kernel has no activation {}", name);
-}
-
-using Loop = StridedLoop<3>;  // c, a, b
+using Loop = StridedLoop<4>;  // c, a, b, the addend
 
 // Over the rows of c. Leading dimensions that share b merge with them where the strides allow.
 Loop loop_over_rows(const NodeView& node) {
-  auto dimensions = Loop::dimensions_of({&node.output(), &node.input(0), &node.input(1)});
+  const tn_tensor_type& addend =
+      node.has_input(addend_input) ? node.input(addend_input) : node.output();
+  auto dimensions = Loop::dimensions_of({&node.output(), &node.input(0), &node.input(1), &addend});
   dimensions.pop_back();
   const bool shares_b = node.name() == "linear" || node.input(1).layout >= TN_LAYOUT_PRIVATE;
   for (Loop::Dimension& dimension : dimensions) {
@@ -77,8 +59,9 @@ class MatmulPlan final : public Plan {
  public:
   MatmulPlan(const NodeView& node, const Kernels& kernels)
       : kernels_(kernels),
-        activation_(activation_kernel(node, kernels.elementwise)),
-        has_bias_(node.has_input(2)),
+        activation_(activation_of(node)),
+        has_bias_(node.has_input(bias_input)),
+        has_addend_(node.has_input(addend_input)),
         a_depth_stride_(node.input(0).strides[node.input(0).rank - 1]),
         b_(node.input(1)),
         b_dtype_(node.input(1).dtype),
@@ -89,7 +72,10 @@ class MatmulPlan final : public Plan {
     require_f32(node);
     require_contiguous(node.output(), node.output().rank - 1, "the result");
     if (has_bias_) {
-      require_contiguous(node.input(2), 0, "bias");
+      require_contiguous(node.input(bias_input), 0, "bias");
+    }
+    if (has_addend_) {
+      require_contiguous(node.input(addend_input), node.output().rank - 1, "addend");
     }
     if (batches_.inner().strides[2] == 0) {
       rows_ = batches_.inner();
@@ -164,7 +150,7 @@ class MatmulPlan final : public Plan {
     return static_cast<const std::byte*>(b) + offset * element_size(b_dtype_);
   }
 
-  // Calls `multiply` on the parts of the product that some units make up, and activates each.
+  // Calls `multiply` on the parts of the product that some units make up, and finishes each.
   template <typename Multiply>
   void for_each_part(const Operands& operands, int64_t first, int64_t last, int64_t most_panels,
                      const Multiply& multiply) const {
@@ -184,17 +170,23 @@ class MatmulPlan final : public Plan {
           .b = b_at(operands.input(1) + batch[2] * element_size(b_dtype_), 0, column),
           .c = operands.output<float>() + batch[0] + row * rows_.strides[0] + column,
           .c_stride = rows_.strides[0],
-          .addend = has_bias_ ? operands.input<float>(2) + column : nullptr};
+          .addend = has_bias_ ? operands.input<float>(bias_input) + column : nullptr};
       multiply(part);
-      activate(part);
+      finish(operands, part, batch[3] + row * rows_.strides[3] + column);
       first += panels;
     }
   }
 
-  void activate(const Product& part) const {
-    for (int64_t row = 0; activation_ != nullptr && row < part.rows; ++row) {
-      activation_(part.c + row * part.c_stride, part.c + row * part.c_stride, part.columns);
-    }
+  // `addend` is the offset of the part's own.
+  void finish(const Operands& operands, const Product& part, int64_t addend) const {
+    kernels_.window.finish(
+        {.rows = part.rows,
+         .columns = part.columns,
+         .values = part.c,
+         .stride = part.c_stride,
+         .addend = has_addend_ ? operands.input<float>(addend_input) + addend : nullptr,
+         .addend_stride = rows_.strides[3],
+         .activation = activation_});
   }
 
   // The part's share from `k` and `column` on, of at most this size. Later depths add to c.
@@ -267,8 +259,9 @@ class MatmulPlan final : public Plan {
   }
 
   Kernels kernels_;
-  MapKernel activation_;
+  Activation activation_;
   bool has_bias_;
+  bool has_addend_;
   int64_t a_depth_stride_;
   Matrix b_;
   tn_dtype b_dtype_;
@@ -289,7 +282,7 @@ PlanPointer plan_matmul(const NodeView& node, const Kernels& kernels) {
 
 constexpr auto operators = std::to_array<Operator>({
     {{"matmul", "", 1, 2}, plan_matmul},
-    {{"linear", "activation", 1, 3}, plan_matmul},
+    {{"linear", "activation slope", 1, 4}, plan_matmul},
 });
 
 }  // namespace

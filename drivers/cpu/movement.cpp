@@ -66,57 +66,81 @@ class TransposePlan final : public Plan {
  public:
   // Rows in a unit of work: enough to use the whole of each cache line that is read.
   static constexpr int64_t band = 32;
+  // With fewer columns, such as the colours of a picture, each is copied on its own, in a longer
+  // band that still fits the first-level cache.
+  static constexpr int64_t least_square_side = 16;
+  static constexpr int64_t narrow_band = 256;
 
-  TransposePlan(const CopyLoop& loop, BlockKernel kernel, tn_dtype dtype)
-      : columns_(loop.inner()),
-        rows_(loop.outer().inner()),
-        matrices_(loop.outer().outer()),
+  TransposePlan(CopyLoop::Dimension rows, CopyLoop::Dimension columns, CopyLoop matrices,
+                BlockKernel kernel, tn_dtype dtype)
+      : columns_(columns),
+        rows_(rows),
+        matrices_(std::move(matrices)),
         kernel_(kernel),
-        size_(element_size(dtype)) {}
-
-  static bool suits(const CopyLoop& loop) {
-    const CopyLoop::Dimension columns = loop.inner();
-    const CopyLoop::Dimension rows = loop.outer().inner();
-    return columns.strides[0] == 1 && columns.strides[1] != 1 && rows.strides[1] == 1 &&
-           std::min(rows.size, columns.size) >= band;
-  }
+        copy_(run_copier(dtype)),
+        size_(element_size(dtype)),
+        is_narrow_(columns.size < least_square_side) {}
 
   void run(const Operands& operands, Team& team) const override {
-    const int64_t bands = divide_up(rows_.size, band);
-    const int64_t cost = 2 * band * columns_.size * size_;
+    const int64_t height = is_narrow_ ? narrow_band : band;
+    const int64_t bands = divide_up(rows_.size, height);
+    const int64_t cost = 2 * height * columns_.size * size_;
     team.for_ranges(matrices_.count() * bands, cost, [&](int64_t first, int64_t last) {
       for (int64_t unit = first; unit < last; ++unit) {
         const CopyLoop::Offsets at = matrices_.offsets(unit / bands);
-        const int64_t row = unit % bands * band;
-        kernel_({.rows = std::min(band, rows_.size - row),
-                 .columns = columns_.size,
-                 .source = operands.input(0) + (at[1] + row) * size_,
-                 .source_row_stride = 1,
-                 .source_column_stride = columns_.strides[1],
-                 .target = operands.output() + (at[0] + row * rows_.strides[0]) * size_,
-                 .target_row_stride = rows_.strides[0]});
+        const int64_t row = unit % bands * height;
+        copy_band(operands.output() + (at[0] + row * rows_.strides[0]) * size_,
+                  operands.input(0) + (at[1] + row) * size_, std::min(height, rows_.size - row));
       }
     });
   }
 
  private:
+  void copy_band(std::byte* target, const std::byte* source, int64_t rows) const {
+    if (is_narrow_) {
+      for (int64_t column = 0; column < columns_.size; ++column) {
+        copy_(target + column * size_, rows_.strides[0],
+              source + column * columns_.strides[1] * size_, 1, rows);
+      }
+      return;
+    }
+    kernel_({.rows = rows,
+             .columns = columns_.size,
+             .source = source,
+             .source_row_stride = 1,
+             .source_column_stride = columns_.strides[1],
+             .target = target,
+             .target_row_stride = rows_.strides[0]});
+  }
+
   CopyLoop::Dimension columns_;
   CopyLoop::Dimension rows_;
   CopyLoop matrices_;
   BlockKernel kernel_;
+  RunCopier copy_;
   int64_t size_;
+  bool is_narrow_;
 };
 
 PlanPointer plan_copy(const NodeView& node, const Kernels& kernels) {
   const tn_dtype dtype = node.output().dtype;
   auto loop = CopyLoop::in_memory_order(CopyLoop::dimensions_of({&node.output(), &node.input(0)}));
-  if (TransposePlan::suits(loop) && element_size(dtype) == 4) {
-    return std::make_unique<TransposePlan>(loop, kernels.conversion.block_to_f32.f32, dtype);
+  const CopyLoop::Dimension columns = loop.inner();
+  std::vector<CopyLoop::Dimension> others = loop.outer_dimensions();
+  const auto found = std::ranges::find_if(others, [](const CopyLoop::Dimension& dimension) {
+    return dimension.strides[1] == 1 && dimension.size >= TransposePlan::least_square_side;
+  });
+  const int64_t size = element_size(dtype);
+  if (columns.strides[0] != 1 || columns.strides[1] == 1 || found == others.end() ||
+      (size != 2 && size != 4)) {
+    return std::make_unique<CopyPlan>(std::move(loop), dtype);
   }
-  if (TransposePlan::suits(loop) && element_size(dtype) == 2) {
-    return std::make_unique<TransposePlan>(loop, kernels.conversion.block_of_16_bits, dtype);
-  }
-  return std::make_unique<CopyPlan>(std::move(loop), dtype);
+  const CopyLoop::Dimension rows = *found;
+  others.erase(found);
+  const ConversionKernels& conversion = kernels.conversion;
+  return std::make_unique<TransposePlan>(
+      rows, columns, CopyLoop(others),
+      size == 4 ? conversion.block_to_f32.f32 : conversion.block_of_16_bits, dtype);
 }
 
 // Pairs each element of `slices`, which gather writes and scatter reads, with its place in `data`.
@@ -129,7 +153,7 @@ class SliceIndexer {
         allows_negative_(node.flag("negative_indices")),
         index_dtype_(node.input(1).dtype),
         indices_(StridedLoop<1>::dimensions_of({&node.input(1)})),
-        loop_(loop_over(slices, data, node.input(1))) {}
+        loop_(loop_over(slices, data, node.input(1), node.name() == "gather")) {}
 
   int64_t count() const { return loop_.count(); }
 
@@ -164,7 +188,7 @@ class SliceIndexer {
   using Loop = StridedLoop<3>;  // slices, data apart from the axis, indices
 
   Loop loop_over(const tn_tensor_type& slices, const tn_tensor_type& data,
-                 const tn_tensor_type& indices) const {
+                 const tn_tensor_type& indices, bool is_gather) const {
     std::vector<Loop::Dimension> dimensions;
     for (uint32_t axis = 0; axis < slices.rank; ++axis) {
       Loop::Dimension dimension{slices.shape[axis], {slices.strides[axis], 0, 0}};
@@ -177,7 +201,8 @@ class SliceIndexer {
       }
       dimensions.push_back(dimension);
     }
-    return Loop(dimensions);
+    // A scatter must meet repeated indices in their own order.
+    return is_gather ? Loop::in_memory_order(dimensions) : Loop(dimensions);
   }
 
   uint32_t axis_;

@@ -12,5 +12,6 @@ std::span<const Operator> matmul_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> rotary_operators();
 std::span<const Operator> tile_operators();
+std::span<const Operator> window_operators();
 
 }  // namespace tenon::cpu

@@ -39,7 +39,7 @@ uint64_t packed_size(const tn_tensor_type& type, const Kernels& kernels) {
 
 bool takes_packed(const NodeView& node, uint32_t input, const Kernels& kernels) {
   const bool is_product = node.name() == "linear" || node.name() == "matmul";
-  if (!is_product || input != 1 || node.input(0).dtype != TN_F32) {
+  if (!is_product || input != 1 || !is_computed_as_f32(node.input(0).dtype)) {
     return false;
   }
   const tn_tensor_type& b = node.input(1);

@@ -24,6 +24,8 @@ class Operands {
  public:
   explicit Operands(const tn_driver_launch& launch) : launch_(launch) {}
 
+  const tn_driver_launch& launch() const { return launch_; }
+
   template <typename Element = std::byte>
   const Element* input(size_t index) const {
     return address<Element>(launch_.inputs[index]);
@@ -87,6 +89,17 @@ void for_ranges_with(Team& team, int64_t count, int64_t unit_cost, const Body& b
 
 constexpr int64_t divide_up(int64_t count, int64_t size) {
   return (count + size - 1) / size;
+}
+
+// The size of equal blocks, a multiple of `step`, that cover `count` and are at most about `most`.
+constexpr int64_t even_block(int64_t count, int64_t most, int64_t step) {
+  return divide_up(divide_up(count, divide_up(count, most)), step) * step;
+}
+
+// Rounded up, so that what follows in a workspace starts on a cache line.
+constexpr uint64_t whole_lines(uint64_t size) {
+  constexpr uint64_t line = 64;
+  return (size + line - 1) / line * line;
 }
 
 constexpr int64_t element_size(tn_dtype dtype) {

@@ -67,6 +67,7 @@ class StridedLoop {
   const Dimension& inner() const { return inner_; }
   // The loop over the starts of the runs.
   StridedLoop outer() const { return StridedLoop(outer_); }
+  const std::vector<Dimension>& outer_dimensions() const { return outer_; }
 
   Offsets offsets(int64_t position) const {
     Offsets result{};

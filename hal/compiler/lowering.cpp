@@ -1,5 +1,5 @@
 // Gives each tensor of a placed graph its storage: a binding where it can, so that results and
-// state are written in place, and a temporary otherwise.
+// state are written in place, and otherwise its place in a concatenation, or a temporary.
 #include <algorithm>
 
 #include "hal/compiler/step_emitter.h"
@@ -14,7 +14,7 @@ constexpr size_t after_all_nodes = SIZE_MAX;
 class Lowering {
  public:
   Lowering(const PlacedGraph& graph, Program& program, Device* host,
-           const std::vector<bool>& is_misaligned)
+           const std::vector<bool>& is_misaligned, bool keeps_layouts)
       : ir_(graph.ir),
         placements_(graph.placements),
         program_(program),
@@ -22,11 +22,16 @@ class Lowering {
         is_live_(ir_.live_nodes()),
         last_use_(ir_.tensors.size()),
         homes_(ir_.tensors.size()),
-        destinations_(ir_.tensors.size()) {}
+        destinations_(ir_.tensors.size()) {
+    if (keeps_layouts) {
+      layouts_.emplace(graph, *program.device, is_live_);
+    }
+  }
 
   void run() {
     find_last_uses();
     find_destinations();
+    find_parts();
     for (size_t index = 0; index < ir_.inputs.size(); ++index) {
       settle(ir_.inputs[index].tensor, input_binding(index));
     }
@@ -93,6 +98,15 @@ class Lowering {
     }
   }
 
+  void find_parts() {
+    std::vector<bool> is_bound;
+    for (const std::optional<Operand>& destination : destinations_) {
+      is_bound.push_back(destination.has_value());
+    }
+    parts_ =
+        layouts_ ? layouts_->find_parts(is_bound) : std::vector<Layouts::Part>(is_bound.size());
+  }
+
   void settle(TensorId id, const Operand& home) {
     homes_[id] = home;
     busy_until_.resize(program_.storages.size());
@@ -143,7 +157,42 @@ class Lowering {
         return *destination;
       }
     }
-    return emitter_.temporary(View::dense(ir_.tensors[id]));
+    if (!layouts_ || schema.updated_input || placements_[position_].is_on_host) {
+      return emitter_.temporary(View::dense(ir_.tensors[id]));
+    }
+    const Order order = layouts_->choose(step, output);
+    const View view = in_order(ir_.tensors[id], order);
+    if (parts_[id].whole != TN_NO_TENSOR) {
+      const Operand part = place_in_whole(id, order);
+      if (schema.name == "concat" || can_write_part(step, part, view)) {
+        return part;
+      }
+    }
+    return emitter_.temporary(view);
+  }
+
+  // The first part to be computed gives the whole its storage, and its order.
+  Operand place_in_whole(TensorId id, const Order& order) {
+    const auto& [whole, start] = parts_[id];
+    if (homes_[whole].dtype == 0) {
+      const Order& chosen = order.empty() ? layouts_->wish(whole) : order;
+      settle(whole, emitter_.temporary(in_order(ir_.tensors[whole], chosen)));
+    }
+    Operand part = homes_[whole];
+    for (size_t axis = 0; axis < start.size(); ++axis) {
+      part = {part.sliced(axis, start[axis], ir_.tensors[id].shape[axis], 1), part.storage};
+    }
+    return part;
+  }
+
+  // Parts interleave, and a driver is promised that the range of an output overlaps no operand's.
+  bool can_write_part(const Step& step, const Operand& part, const View& own_view) const {
+    const auto shares_storage = [&](const Operand& operand) {
+      return operand.dtype != 0 && operand.storage == part.storage;
+    };
+    return std::ranges::none_of(step.inputs, shares_storage) &&
+           std::ranges::none_of(step.outputs, shares_storage) &&
+           (step.source == nullptr || lies_like(part, own_view, symbols_));
   }
 
   void lower_node(const Node& node, const Placement& placement) {
@@ -175,11 +224,26 @@ class Lowering {
     } else if (placement.is_on_host) {
       emitter_.run_on_host(std::move(step));
     } else {
-      if (const std::optional<size_t> updated = node.schema->updated_input) {
-        emitter_.copy(step.inputs[*updated], step.outputs[0]);
-        step.inputs[*updated] = step.outputs[0];
+      lower_kernel(std::move(step));
+    }
+  }
+
+  void lower_kernel(Step step) {
+    const std::optional<size_t> updated = step.node.schema->updated_input;
+    if (updated) {
+      emitter_.copy(step.inputs[*updated], step.outputs[0]);
+      step.inputs[*updated] = step.outputs[0];
+    }
+    const Order followed = layouts_ ? layouts_->followed(step) : Order{};
+    const std::vector<Operand> results = emitter_.run_kernel(std::move(step), followed);
+    for (size_t index = 0; index < results.size(); ++index) {
+      // A result stays where the kernel would have it, until something needs it elsewhere.
+      const TensorId id = ir_.nodes[position_].outputs[index];
+      if (layouts_ && !updated) {
+        settle(id, results[index]);
+      } else {
+        emitter_.copy(results[index], homes_[id]);
       }
-      emitter_.run_kernel(std::move(step));
     }
   }
 
@@ -199,8 +263,14 @@ class Lowering {
     const int64_t axis = step.node.integer("axis");
     const Operand& output = step.outputs[0];
     Dim start = 0;
-    for (const Operand& part : step.inputs) {
-      emitter_.copy(part, {output.sliced(axis, start, part.shape[axis], 1), output.storage});
+    for (Operand part : step.inputs) {
+      const Operand target{output.sliced(axis, start, part.shape[axis], 1), output.storage};
+      // What was computed in another place of the same whole could overlap the target's range.
+      if (part.storage == target.storage && !part.is_same_as(target)) {
+        const Operand saved = emitter_.temporary(View::dense(part));
+        emitter_.copy(std::exchange(part, saved), saved);
+      }
+      emitter_.copy(part, target);
       start = start + part.shape[axis];
     }
   }
@@ -234,25 +304,28 @@ class Lowering {
   Program& program_;
   StepEmitter emitter_;
   std::vector<bool> is_live_;
-  size_t position_ = 0;  // of the node being lowered
+  std::vector<int64_t> symbols_ = largest_symbols(ir_);
+  std::optional<Layouts> layouts_;  // if they are kept
+  size_t position_ = 0;             // of the node being lowered
 
-  std::vector<size_t> last_use_;  // these three by tensor
+  std::vector<size_t> last_use_;  // these four by tensor
   std::vector<Operand> homes_;
   std::vector<std::optional<Operand>> destinations_;
+  std::vector<Layouts::Part> parts_;
   std::vector<size_t> busy_until_ = std::vector<size_t>(program_.storages.size());  // by storage
 };
 
 }  // namespace
 
 Program lower(PlacedGraph graph, Device& device, Device* host,
-              const std::vector<bool>& is_misaligned, bool /*keeps_layouts*/) {
+              const std::vector<bool>& is_misaligned, bool keeps_layouts) {
   Program program{.device = Ref(device), .reports = std::move(graph.reports)};
   for (const Placement& placement : graph.placements) {
     if (placement.own_source != nullptr) {
       program.own_sources.push_back(placement.own_source);
     }
   }
-  Lowering(graph, program, host, is_misaligned).run();
+  Lowering(graph, program, host, is_misaligned, keeps_layouts).run();
   return program;
 }
 

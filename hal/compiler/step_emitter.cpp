@@ -152,62 +152,87 @@ bool StepEmitter::try_plan(Step& step, const KernelRequest& request) {
   }
 }
 
-void StepEmitter::run_kernel(Step step) {
-  const KernelRequest request(device_, *step.source, step.node);
-  const bool can_ask = has_elements(step.views(), symbols_);
-  if (can_ask) {
-    pack_constants(step, request);
+// Gives operands new temporaries with the views that are `wanted`, and tells whether there were
+// any.
+template <typename InputRule, typename OutputRule>
+bool StepEmitter::move_operands(Step& step, const OperandViews& wanted,
+                                const InputRule& should_move_input,
+                                const OutputRule& should_move_output) {
+  const size_t storages = program_.storages.size();
+  for (size_t index = 0; index < step.outputs.size(); ++index) {
+    Operand& output = step.outputs[index];
+    if (should_move_output(output, wanted.outputs[index])) {
+      output = temporary(wanted.outputs[index]);
+    }
   }
-  const std::vector<Operand> given_inputs = step.inputs;
-  const std::vector<Operand> given_outputs = step.outputs;
-  const OperandViews compact = request.compact(step.views(), symbols_);
-  const std::optional<size_t> updated = step.node.schema->updated_input;
+  for (size_t index = 0; index < step.inputs.size(); ++index) {
+    Operand& input = step.inputs[index];
+    if (step.node.schema->updated_input == index) {
+      input = step.outputs[0];
+    } else if (input.dtype != 0 && input.private_layout == 0 &&
+               should_move_input(input, wanted.inputs[index])) {
+      input = temporary(wanted.inputs[index]);
+    }
+  }
+  return program_.storages.size() > storages;
+}
 
-  // Operands move to compact temporaries in rounds, each taking more, until the kernel accepts.
-  const auto move_if = [&](const auto& should_move_input, const auto& should_move_output) {
-    for (size_t index = 0; index < step.outputs.size(); ++index) {
-      Operand& output = step.outputs[index];
-      if (should_move_output(output, compact.outputs[index])) {
-        output = temporary(compact.outputs[index]);
+// Moves as few operands as it can find for the kernel to accept them.
+void StepEmitter::fit_to_kernel(Step& step, const KernelRequest& request, const Order& followed) {
+  const OperandViews compact = request.compact(step.views(), symbols_);
+  OperandViews ordered = compact;
+  for (std::vector<View>* views : {&ordered.inputs, &ordered.outputs}) {
+    for (View& view : *views) {
+      if (!followed.empty() && view.rank() == followed.size()) {
+        view = View::ordered(view, followed);
       }
     }
-    for (size_t index = 0; index < step.inputs.size(); ++index) {
-      Operand& input = step.inputs[index];
-      if (updated == index) {
-        input = step.outputs[0];
-      } else if (input.dtype != 0 && input.private_layout == 0 &&
-                 should_move_input(input, compact.inputs[index])) {
-        input = temporary(compact.inputs[index]);
-      }
-    }
-  };
+  }
   const bool is_copy = step.node.schema->name == "copy";
+  const auto never = [](const Operand&, const View&) { return false; };
   const auto is_unusable = [&](const Operand& operand, const View&) {
     return !is_copy && (!is_aligned(operand) || operand.may_have_negative_stride());
+  };
+  const auto is_crossed = [&](const Operand& operand, const View& wanted) {
+    return !lies_like(operand, wanted, symbols_);
   };
   const auto is_loose = [](const Operand& operand, View wanted) {
     wanted.offset = operand.offset;
     return !wanted.is_same_as(operand);
   };
-  move_if(is_unusable, is_unusable);
-  if (can_ask && !try_plan(step, request)) {
-    move_if(is_loose, is_unusable);
-    if (!try_plan(step, request)) {
-      move_if(is_loose, is_loose);
-      step.probe = request.plan(step.views(), symbols_);
+  const auto accepts = [&](const OperandViews& wanted, const auto& inputs, const auto& outputs) {
+    Step attempt = step;
+    if (!move_operands(attempt, wanted, inputs, outputs) || !try_plan(attempt, request)) {
+      return false;
     }
-  }
+    step = std::move(attempt);
+    return true;
+  };
 
+  move_operands(step, ordered, is_unusable, is_unusable);
+  if (!has_elements(step.views(), symbols_) || try_plan(step, request) ||
+      accepts(ordered, is_crossed, is_crossed) || accepts(compact, never, is_loose) ||
+      accepts(compact, is_loose, never)) {
+    return;
+  }
+  move_operands(step, compact, is_loose, is_loose);
+  step.probe = request.plan(step.views(), symbols_);
+}
+
+std::vector<Operand> StepEmitter::run_kernel(Step step, const Order& followed) {
+  const KernelRequest request(device_, *step.source, step.node);
+  if (has_elements(step.views(), symbols_)) {
+    pack_constants(step, request);
+  }
+  const std::vector<Operand> given_inputs = step.inputs;
+  fit_to_kernel(step, request, followed);
   for (size_t index = 0; index < step.inputs.size(); ++index) {
     if (step.inputs[index].dtype != 0) {
       copy(given_inputs[index], step.inputs[index]);
     }
   }
-  const std::vector<Operand> results = step.outputs;
   program_.steps.push_back(std::move(step));
-  for (size_t index = 0; index < results.size(); ++index) {
-    copy(results[index], given_outputs[index]);
-  }
+  return program_.steps.back().outputs;
 }
 
 void StepEmitter::run_on_host(Step step) {

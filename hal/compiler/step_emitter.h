@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "hal/compiler/program.h"
+#include "hal/compiler/layouts.h"
 
 namespace tenon::hal {
 
@@ -17,12 +17,18 @@ class StepEmitter {
   Operand temporary(const View& view);
 
   void copy(const Operand& source, const Operand& target);
-  void run_kernel(Step step);
+  // Gives the places of the results, which are new temporaries where the kernel refused the step's.
+  // A step that follows an order tries that for its operands before the kernel's own.
+  std::vector<Operand> run_kernel(Step step, const Order& followed);
   void run_on_host(Step step);
 
  private:
   bool is_aligned(const Operand& operand) const;
   bool is_constant(const Operand& operand) const;
+  template <typename InputRule, typename OutputRule>
+  bool move_operands(Step& step, const OperandViews& wanted, const InputRule& should_move_input,
+                     const OutputRule& should_move_output);
+  void fit_to_kernel(Step& step, const KernelRequest& request, const Order& followed);
   bool try_plan(Step& step, const KernelRequest& request);
   void pack_constants(Step& step, const KernelRequest& request);
   bool try_copy_kernel(Step& step, std::string& refusals);

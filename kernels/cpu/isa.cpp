@@ -14,8 +14,9 @@
   extern const ElementwiseKernels elementwise_kernels;                                            \
   extern const RowKernels row_kernels;                                                            \
   extern const TileKernels tile_kernels;                                                          \
+  extern const WindowKernels window_kernels;                                                      \
   constexpr Kernels kernels{#isa,        matrix_kernels, conversion_kernels, elementwise_kernels, \
-                            row_kernels, tile_kernels};                                           \
+                            row_kernels, tile_kernels,   window_kernels};                         \
   }
 
 namespace tenon::cpu {

@@ -139,6 +139,7 @@ struct RowKernels {
 };
 
 struct TileKernels;
+struct WindowKernels;
 
 struct Kernels {
   const char* isa;
@@ -147,6 +148,7 @@ struct Kernels {
   const ElementwiseKernels& elementwise;
   const RowKernels& row;
   const TileKernels& tile;
+  const WindowKernels& window;
 };
 
 }  // namespace tenon::cpu

@@ -12,12 +12,23 @@ else
   cpu_isa_flags = {'baseline': []}
 endif
 
+cpu_kernel_sources = files(
+  'activation.cpp',
+  'conversion.cpp',
+  'elementwise.cpp',
+  'matrix.cpp',
+  'rows.cpp',
+  'tile.cpp',
+  'windows.cpp',
+  'winograd.cpp',
+)
+
 cpu_isa_libraries = {}
 foreach isa, flags : cpu_isa_flags
   cpu_isa_libraries += {
     isa: static_library(
       'cpu_kernels_' + isa,
-      files('conversion.cpp', 'elementwise.cpp', 'matrix.cpp', 'rows.cpp', 'tile.cpp'),
+      cpu_kernel_sources,
       # Contraction is what turns a * b + c into one instruction.
       cpp_args: flags + ['-DTENON_ISA=' + isa, '-ffp-contract=fast', '-fno-math-errno'],
       dependencies: kernels_dep,
