@@ -5,6 +5,7 @@
 
 #include "hal/base/arithmetic.h"
 #include "hal/base/dtype.h"
+#include "hal/base/small_array.h"
 
 namespace tenon::hal {
 namespace {
@@ -24,6 +25,11 @@ std::string binding_name(const Ir& ir, size_t index) {
 
 bool is_written(const Ir& ir, size_t index) {
   return index >= ir.inputs.size() || ir.inputs[index].update != TN_NO_TENSOR;
+}
+
+// To a power of two, without the cost of a division.
+bool is_aligned(uint64_t position, uint64_t alignment) {
+  return (position & (alignment - 1)) == 0;
 }
 
 View to_view(const tn_tensor_type& type) {
@@ -92,7 +98,7 @@ void LaunchBindings::check_binding(size_t index) const {
         view.text(), to_text(view.strides), given.offset,
         static_cast<uint64_t>(-extent.begin) > given.offset ? "start" : "end", available);
   }
-  if ((given.memory->origin() + given.offset) % element != 0) {
+  if (!is_aligned(given.memory->origin() + given.offset, element)) {
     invalid("at offset {} it is not aligned to its {}-byte elements", given.offset, element);
   }
 }
@@ -104,12 +110,11 @@ void LaunchBindings::check_overlaps(int64_t workspace_size) const {
     uint64_t end;
     size_t index;
   };
-  std::vector<Range> ranges;
-  ranges.reserve(count() + 1);
+  SmallArray<Range> room(count() + 1);
+  size_t range_count = 0;
   const auto add = [&](const Binding& given, const Extent& extent, size_t index) {
     const uint64_t start = given.memory->origin() + given.offset;
-    ranges.push_back(
-        {given.memory->address_space(), start + extent.begin, start + extent.end, index});
+    room[range_count++] = {given.memory->address_space(), start + extent.begin, start + extent.end, index};
   };
   for (size_t index = 0; index < count(); ++index) {
     if (is_in_memory(index)) {
@@ -119,6 +124,7 @@ void LaunchBindings::check_overlaps(int64_t workspace_size) const {
   if (request_.workspace.memory != nullptr && workspace_size != 0) {
     add(request_.workspace, {0, workspace_size}, count());
   }
+  const std::span ranges = room.first(range_count);
   std::ranges::sort(ranges, {},
                     [](const Range& range) { return std::pair(range.space, range.begin); });
   for (auto first = ranges.begin(); first != ranges.end(); ++first) {
@@ -169,13 +175,24 @@ std::vector<bool> LaunchBindings::find_misaligned() const {
     const auto& [memory, offset, scalar] = binding(index);
     const int64_t room = memory->block()->size - static_cast<int64_t>(offset);
     // Only imported memory can lack the padding.
-    if ((memory->origin() | offset) % limits.alignment != 0 ||
+    if (!is_aligned(memory->origin() | offset, limits.alignment) ||
         room - signature_.extents[index].end < limits.tail_padding) {
       is_misaligned.resize(count());
       is_misaligned[index] = true;
     }
   }
   return is_misaligned;
+}
+
+bool LaunchBindings::borrow(std::span<tn_driver_binding> bases) const {
+  for (size_t index = 0; index < count(); ++index) {
+    const auto& [memory, offset, scalar] = binding(index);
+    if (!is_in_memory(index) || memory->work_to_await(stream_.id()) != nullptr) {
+      return false;
+    }
+    bases[index] = {memory->block()->buffer, offset};
+  }
+  return true;
 }
 
 std::vector<Place> LaunchBindings::resolve(int64_t workspace_size,

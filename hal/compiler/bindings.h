@@ -22,6 +22,9 @@ class LaunchBindings {
   // The bases for `execute`, with the scalars written to the stream's scratch memory.
   std::vector<Place> resolve(int64_t workspace_size, bool may_use_given_workspace) const;
 
+  // The bases for `execute_at_once`. Fails if one is a scalar, or has earlier work to wait for.
+  bool borrow(std::span<tn_driver_binding> bases) const;
+
  private:
   size_t count() const { return signature_.types.size(); }
   const Binding& binding(size_t index) const;

@@ -1,7 +1,9 @@
 // Submits a schedule's actions to a stream.
+#include <algorithm>
 #include <cstring>
 
 #include "hal/base/dtype.h"
+#include "hal/base/small_array.h"
 #include "hal/base/trace.h"
 #include "hal/compiler/host_node.h"
 #include "hal/compiler/schedule.h"
@@ -20,51 +22,56 @@ struct Launch {
     }
     return bases[location.base] + location.offset;
   }
-
-  // As place(), without the cost of sharing ownership.
-  tn_driver_binding binding(const Location& location) const {
-    if (location.base == Location::no_base) {
-      const Block* block = location.constant.get();
-      return {block == nullptr ? nullptr : block->buffer, static_cast<uint64_t>(location.offset)};
-    }
-    const Place& base = bases[location.base];
-    return {base.block->buffer, static_cast<uint64_t>(base.offset + location.offset)};
-  }
 };
+
+tn_driver_binding resolve(const Location& location, std::span<const tn_driver_binding> bases) {
+  if (location.base == Location::no_base) {
+    const Block* block = location.constant.get();
+    return {block == nullptr ? nullptr : block->buffer, static_cast<uint64_t>(location.offset)};
+  }
+  return {bases[location.base].buffer, bases[location.base].offset + location.offset};
+}
+
+size_t operand_count(const KernelBatch& batch) {
+  size_t count = 0;
+  for (const KernelCall& call : batch.calls) {
+    count += call.operands.size();
+  }
+  return count;
+}
 
 class BatchRunner {
  public:
-  BatchRunner(const Launch& launch, const KernelBatch& batch, const CommandTarget& target)
-      : device_(*launch.schedule->program->device->driver()),
+  BatchRunner(const Schedule& schedule, const KernelBatch& batch,
+              std::span<const tn_driver_binding> bases, const CommandTarget& target)
+      : device_(*schedule.program->device->driver()),
         calls_(batch.calls),
-        stream_(target.stream) {
-    size_t operand_count = 0;
+        stream_(target.stream),
+        bindings_(operand_count(batch)),
+        launches_(calls_.size()) {
+    tn_driver_binding* next = bindings_.data();
+    tn_driver_launch* launch = launches_.data();
     for (const KernelCall& call : calls_) {
-      operand_count += call.operands.size();
-    }
-    bindings_.reserve(operand_count);
-    launches_.reserve(calls_.size());
-    for (const KernelCall& call : calls_) {
-      const tn_driver_binding* first = bindings_.data() + bindings_.size();
+      const tn_driver_binding* first = next;
       for (const Location& location : call.operands) {
-        bindings_.push_back(launch.binding(location));
+        *next++ = resolve(location, bases);
       }
-      launches_.push_back({
+      *launch++ = {
           .size = sizeof(tn_driver_launch),
           .plan = call.plan->driver_plan().value_or(nullptr),
           .inputs = first,
           .outputs = first + call.input_count,
-          .workspace = launch.binding(call.workspace),
+          .workspace = resolve(call.workspace, bases),
           .fault = call.fault_code != 0 ? target.fault : tn_driver_binding{},
           .fault_code = call.fault_code,
           .label = call.node->short_name(),
-      });
+      };
     }
   }
 
   void run() const {
     // A trace shows each node, so it gives up batching.
-    const bool can_batch = device_.extensions().batch.size != 0 && !is_tracing();
+    const bool can_batch = calls_.size() > 1 && device_.extensions().batch.size != 0 && !is_tracing();
     for (size_t first = 0; first < calls_.size();) {
       size_t end = first;
       while (can_batch && end < calls_.size() && calls_[end].plan->driver_plan()) {
@@ -108,8 +115,8 @@ class BatchRunner {
   const DriverDevice& device_;
   const std::vector<KernelCall>& calls_;
   tn_driver_stream* stream_;
-  std::vector<tn_driver_binding> bindings_;
-  std::vector<tn_driver_launch> launches_;
+  SmallArray<tn_driver_binding> bindings_;
+  SmallArray<tn_driver_launch> launches_;
 };
 
 void check_indices(const IndexCheck& check, const Place& place, Stream& stream) {
@@ -148,9 +155,14 @@ class Submitter {
   }
 
   void operator()(const KernelBatch& batch) const {
-    stream_.submit([launch = launch_, &batch](
-                       const CommandTarget& target) { BatchRunner(*launch, batch, target).run(); },
-                   batch.may_fault);
+    const auto run = [launch = launch_, &batch](const CommandTarget& target) {
+      SmallArray<tn_driver_binding> bases(launch->bases.size());
+      std::ranges::transform(launch->bases, bases.begin(), [](const Place& base) {
+        return base.block == nullptr ? tn_driver_binding{} : base.binding();
+      });
+      BatchRunner(*launch->schedule, batch, bases, target).run();
+    };
+    stream_.submit(run, batch.may_fault);
   }
 
   void operator()(const ByteCopy& copy) const {
@@ -188,6 +200,19 @@ class Submitter {
 };
 
 }  // namespace
+
+bool can_execute_at_once(const Schedule& schedule, const Stream& stream) {
+  return schedule.workspace_size == 0 && schedule.actions.size() == 1 &&
+         std::holds_alternative<KernelBatch>(schedule.actions.front()) && stream.is_inline();
+}
+
+void execute_at_once(const Schedule& schedule, Stream& stream,
+                     std::span<const tn_driver_binding> bases) {
+  const auto run = [&](const CommandTarget& target) {
+    BatchRunner(schedule, std::get<KernelBatch>(schedule.actions.front()), bases, target).run();
+  };
+  stream.submit(std::cref(run));
+}
 
 void execute(const std::shared_ptr<const Schedule>& schedule, Stream& stream,
              std::vector<Place> bases) {

@@ -97,10 +97,11 @@ void HostNode::run(Stream& stream, const std::vector<Place>& inputs,
   Device& host = op_->device();
   const std::vector<tn_tensor_type> types = op_->binding_types(symbols);
   std::vector<Staged> staged;
-  LaunchRequest request{.symbols = symbols};
+  std::vector<Binding> input_bindings;
+  std::vector<Binding> output_bindings;
   for (const size_t index : bound_inputs_) {
     staged.emplace_back(host, types[staged.size()]).read(stream, inputs[index]);
-    request.inputs.push_back(staged.back().binding());
+    input_bindings.push_back(staged.back().binding());
   }
   for (const Place& output : outputs) {
     const tn_tensor_type& type = types[staged.size()];
@@ -108,11 +109,11 @@ void HostNode::run(Stream& stream, const std::vector<Place>& inputs,
     if (type.layout != TN_LAYOUT_DENSE) {
       staged.back().read(stream, output);  // so that what lies in its gaps goes back unchanged
     }
-    request.outputs.push_back(staged.back().binding());
+    output_bindings.push_back(staged.back().binding());
   }
 
   const auto host_stream = make_ref<Stream>(host, Options());
-  op_->launch(*host_stream, request);
+  op_->launch(*host_stream, {input_bindings, output_bindings, symbols});
   host_stream->synchronize();
 
   for (size_t index = 0; index < outputs.size(); ++index) {

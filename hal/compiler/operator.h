@@ -16,8 +16,8 @@ struct Binding {
 };
 
 struct LaunchRequest {
-  std::vector<Binding> inputs;
-  std::vector<Binding> outputs;
+  std::span<const Binding> inputs;
+  std::span<const Binding> outputs;
   std::span<const int64_t> symbols;
   Binding workspace;
 };
@@ -66,6 +66,7 @@ class Operator final : public DeviceObject {
   Ir ir_;             // as the passes before placement left it
   Ref<Device> host_;  // if fallback is allowed
   std::shared_ptr<const Program> program_;
+  std::shared_ptr<const Variant> fixed_;  // without symbols, the usual one: it needs no lock
   std::atomic<bool> is_reproducible_{true};
 
   std::mutex mutex_;

@@ -75,6 +75,12 @@ Schedule make_schedule(std::shared_ptr<const Program> program, size_t binding_co
 void execute(const std::shared_ptr<const Schedule>& schedule, Stream& stream,
              std::vector<Place> bases);
 
+// The short way, for kernels that need no workspace on an inline stream. They are done on return,
+// so nothing has to be kept alive.
+bool can_execute_at_once(const Schedule& schedule, const Stream& stream);
+void execute_at_once(const Schedule& schedule, Stream& stream,
+                     std::span<const tn_driver_binding> bases);
+
 // What a temporary of that size takes in a workspace, so that the next is aligned too.
 int64_t workspace_slot_size(const Device& device, int64_t size);
 

@@ -11,6 +11,9 @@ namespace {
 class StickyFailure {
  public:
   std::optional<Error> get() const {
+    if (!has_failed_.load(std::memory_order_acquire)) {
+      return std::nullopt;
+    }
     const std::lock_guard lock(mutex_);
     return failure_;
   }
@@ -25,12 +28,14 @@ class StickyFailure {
     const std::lock_guard lock(mutex_);
     if (!failure_) {
       failure_ = std::move(failure);
+      has_failed_ = failure_.has_value();
     }
   }
 
   void clear() {
     const std::lock_guard lock(mutex_);
     failure_.reset();
+    has_failed_ = false;
   }
 
   // Skips the command after a failure.
@@ -54,6 +59,7 @@ class StickyFailure {
  private:
   mutable std::mutex mutex_;
   std::optional<Error> failure_;
+  std::atomic<bool> has_failed_{false};  // spares the usual case the lock
 };
 
 class InlineQueue final : public Queue {
@@ -72,6 +78,8 @@ class InlineQueue final : public Queue {
     marker->complete(failure_.get());
     return marker;
   }
+
+  void synchronize(uint64_t /*timeout_ns*/) override { failure_.rethrow(); }
 
   void wait(std::shared_ptr<Marker> marker, Wait kind) override { failure_.wait(*marker, kind); }
 

@@ -23,6 +23,8 @@ class Stream final : public DeviceObject {
   ~Stream() override;
 
   uint64_t id() const { return id_; }
+  // Whether its work is done when the call that submits it returns.
+  bool is_inline() const { return queue_->mode() == Queue::Mode::in_line; }
   void require_own(std::string_view role, const Device& other) const;
 
   // Readies a user's memory for work on this stream.
@@ -52,7 +54,6 @@ class Stream final : public DeviceObject {
   std::optional<Value> property(std::string_view name) override;
 
  private:
-  bool is_inline() const { return queue_->mode() == Queue::Mode::in_line; }
   void submit_write(const Place& target, const std::byte* source, int64_t size,
                     std::shared_ptr<Block> source_owner);
   void submit_read(const Place& source, std::byte* target, int64_t size,

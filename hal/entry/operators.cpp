@@ -1,4 +1,5 @@
 // Operators of one node, and launches.
+#include "hal/base/small_array.h"
 #include "hal/compiler/operator.h"
 #include "hal/entry/boundary.h"
 #include "hal/ir/graph.h"
@@ -82,18 +83,15 @@ Ir one_node_graph(Runtime& runtime, const tn_operator_description& description,
   return std::move(graph->ir());
 }
 
-std::vector<Binding> read_bindings(const tn_binding* given, uint32_t count, std::string_view role) {
-  std::vector<Binding> bindings;
-  bindings.reserve(count);
-  for (const tn_binding& binding : require_array(given, count, role)) {
+void read_bindings(std::span<const tn_binding> given, std::string_view role, std::span<Binding> bindings) {
+  for (size_t index = 0; index < given.size(); ++index) {
+    const auto& [memory, offset, scalar] = given[index];
     try {
-      bindings.push_back(
-          {unwrap_optional<Memory>(binding.memory, "its memory"), binding.offset, binding.scalar});
+      bindings[index] = {unwrap_optional<Memory>(memory, "its memory"), offset, scalar};
     } catch (const Error& error) {
-      throw error.within(fmt::format("{} {}", role, bindings.size()));
+      throw error.within(fmt::format("{} {}", role, index));
     }
   }
-  return bindings;
 }
 
 tn_status get_binding_type(tn_operator* op, const int64_t* symbols, uint32_t symbol_count,
@@ -159,10 +157,15 @@ TN_EXPORT tn_status tn_operator_launch(tn_operator* op, tn_stream* stream,
     Stream& target = unwrap<Stream>(stream, "the stream");
     const tn_launch given = read_request(launch, "tn_launch");
     require_zero(given.reserved);
+    const std::span inputs = require_array(given.inputs, given.input_count, "input");
+    const std::span outputs = require_array(given.outputs, given.output_count, "output");
+    const SmallArray<Binding> bindings(inputs.size() + outputs.size());
+    read_bindings(inputs, "input", bindings.first(inputs.size()));
+    read_bindings(outputs, "output", bindings.last(outputs.size()));
     checked.launch(target,
                    {
-                       .inputs = read_bindings(given.inputs, given.input_count, "input"),
-                       .outputs = read_bindings(given.outputs, given.output_count, "output"),
+                       .inputs = bindings.first(inputs.size()),
+                       .outputs = bindings.last(outputs.size()),
                        .symbols = require_array(given.symbols, given.symbol_count, "symbols"),
                        .workspace = {unwrap_optional<Memory>(given.workspace, "the workspace"),
                                      given.workspace_offset},

@@ -30,8 +30,9 @@ std::shared_ptr<const std::byte> compute(Device& host, const Ir& ir) {
   const std::shared_ptr<Block> block = host.pool().take_exact(size);
   const auto memory = make_ref<Memory>(host, TN_MEMORY_SHARED, size, block);
   const auto stream = make_ref<Stream>(host, Options());
+  const Binding output{memory.get()};
   make_ref<Operator>(host, ir, CompileOptions::without_passes())
-      ->launch(*stream, {.outputs = {{memory.get()}}});
+      ->launch(*stream, {.outputs = {&output, 1}});
   stream->synchronize();
   return {block, block->host};
 }
@@ -109,8 +110,7 @@ class Folding {
     const View largest =
         **std::ranges::max_element(given, {}, [](const View* view) { return stored_count(*view); });
     if (largest.shape == wanted_.shape) {
-      std::ranges::stable_sort(order_, std::greater(),
-                               [&](int64_t axis) { return largest.strides[axis].value(); });
+      std::ranges::sort(order_, {}, [&](int64_t axis) { return std::pair(-largest.strides[axis].value(), axis); });
     }
     for (View* view : given) {
       *view = view->transposed(order_);
