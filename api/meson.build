@@ -12,6 +12,7 @@ schema_files = files(
   'schemas/matmul.toml',
   'schemas/movement.toml',
   'schemas/normalization.toml',
+  'schemas/quantized.toml',
   'schemas/reductions.toml',
   'schemas/unary.toml',
 )

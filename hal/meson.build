@@ -60,6 +60,7 @@ hal_sources = files(
   'operators/matmul.cpp',
   'operators/movement.cpp',
   'operators/normalization.cpp',
+  'operators/quantized.cpp',
   'operators/reductions.cpp',
   'portable/kernel_library.cpp',
   'portable/portable_source.cpp',

@@ -120,10 +120,14 @@ class DecoderBuilder {
     if (config_.activation == "silu") {
       return node("swiglu", {gate, values});
     }
-    const Tensor activated = config_.activation == "gelu_tanh"
-                                 ? node("gelu", {gate}, {{"approximation", "tanh"}})
-                                 : node(config_.activation, {gate});
-    return node("mul", {activated, values});
+    return node("mul", {activate(gate, config_.activation), values});
+  }
+
+  Tensor activate(Tensor x, const std::string& activation) {
+    if (activation == "gelu_tanh") {
+      return node("gelu", {x}, {{"approximation", "tanh"}});
+    }
+    return activation == "none" ? x : node(activation, {x});
   }
 
   Tensor normalize(Tensor x, const Norm& norm) {
@@ -137,10 +141,16 @@ class DecoderBuilder {
 
   Tensor project(Tensor x, const Projection& projection, const std::string& activation = "none") {
     Tensor weight = graph_.constant(projection.weight);
+    const Tensor bias = projection.bias ? graph_.constant(projection.bias) : TN_NO_TENSOR;
+    if (projection.scales) {
+      const Tensor scales = graph_.constant(projection.scales);
+      return activate(
+          node("quantized_linear", {x, weight, scales, bias}, {{"bits", projection.bits}}),
+          activation);
+    }
     if (projection.outputs_first) {
       weight = transpose(weight, {1, 0});
     }
-    const Tensor bias = projection.bias ? graph_.constant(projection.bias) : TN_NO_TENSOR;
     return node("linear", {x, weight, bias}, {{"activation", activation}});
   }
 

@@ -15,6 +15,7 @@ libtenon_model = shared_library(
   'mapping.cpp',
   'model.cpp',
   'options.cpp',
+  'quantization.cpp',
   'rotary.cpp',
   'safetensors.cpp',
   'sampler.cpp',

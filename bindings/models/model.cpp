@@ -14,10 +14,10 @@ Model::Model(Runtime runtime, Device device, const std::string& folder, ModelSet
       device_(std::move(device)),
       compile_options_(std::move(settings.compile_options)),
       config_(read_config(read_config_files(folder))) {
-  if (!has_dtype(device_, settings.weights)) {
+  if (!has_dtype(device_, settings.weights.dtype)) {
     fail(TN_ERROR_UNSUPPORTED,
          "device {} has no {}: choose other weights, and the file's will be converted",
-         device_.name(), dtype_name(settings.weights));
+         device_.name(), settings.weights.name);
   }
   weights_ = read_weights(folder, config_, settings.weights);
   // Compiling puts the weights on the device, and finds what the device cannot run.
@@ -35,8 +35,8 @@ Operator Model::decoder(tn_dtype cache_dtype) {
 
 void Model::embed(std::span<const int64_t> tokens, std::span<float> rows) const {
   for (size_t index = 0; index < tokens.size(); ++index) {
-    read_row(weights_.token_table, tokens[index], weights_.dtype,
-             rows.subspan(index * config_.hidden, config_.hidden));
+    read_floats(weights_.token_table, tokens[index] * config_.hidden, weights_.format.dtype,
+                rows.subspan(index * config_.hidden, config_.hidden));
   }
 }
 
@@ -77,7 +77,7 @@ Value Model::property(std::string_view name) {
     return weights_.parameters;
   }
   if (name == "weights") {
-    return dtype_name(weights_.dtype);
+    return std::string(weights_.format.name);
   }
   if (name == "weight_bytes") {
     return weights_.bytes;

@@ -13,7 +13,7 @@
 namespace tenon::models {
 
 struct ModelSettings {
-  tn_dtype weights = TN_F32;
+  WeightFormat weights;
   NamedValues compile_options;
 };
 

@@ -139,11 +139,12 @@ Constant stored_constant(std::vector<StoredTensor> parts, tn_dtype dtype) {
   return {type, std::make_unique<ConvertedBytes>(std::move(parts), type)};
 }
 
-void read_row(const StoredTensor& table, int64_t row, tn_dtype precision, std::span<float> values) {
-  const uint64_t row_bytes = values.size() * dtype_size(table.dtype);
-  convert_piece(table, table.bytes.substr(row * row_bytes, row_bytes), TN_F32,
+void read_floats(const StoredTensor& tensor, int64_t first, tn_dtype precision,
+                 std::span<float> values) {
+  const uint64_t size = dtype_size(tensor.dtype);
+  convert_piece(tensor, tensor.bytes.substr(first * size, values.size() * size), TN_F32,
                 reinterpret_cast<char*>(values.data()));
-  if (precision == TN_F32 || precision == table.dtype) {
+  if (precision == TN_F32 || precision == tensor.dtype) {
     return;
   }
   for (float& value : values) {

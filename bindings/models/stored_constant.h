@@ -12,8 +12,9 @@ namespace tenon::models {
 // resident only while the runtime has it mapped, and are the file's own where those will do.
 Constant stored_constant(std::vector<StoredTensor> parts, tn_dtype dtype);
 
-// Reads one row of a matrix, rounded to `precision`. It leaves none of the file resident.
-void read_row(const StoredTensor& table, int64_t row, tn_dtype precision, std::span<float> values);
+// Reads elements from `first` on, rounded to `precision`. It leaves none of the file resident.
+void read_floats(const StoredTensor& tensor, int64_t first, tn_dtype precision,
+                 std::span<float> values);
 
 // Fails, as making an f16 constant of it would, if a value is past the range of f16.
 void check_fits_f16(const StoredTensor& tensor);

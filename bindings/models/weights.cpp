@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bindings/models/checkpoint.h"
+#include "bindings/models/quantization.h"
 #include "bindings/models/report.h"
 #include "bindings/models/stored_constant.h"
 
@@ -12,6 +13,8 @@ namespace tenon::models {
 namespace {
 
 constexpr const char* head_name = "lm_head.weight";
+// The head's errors go straight into the logits, with no later layer to average them out.
+constexpr int64_t quantized_head_bits = 8;
 
 // One of the matrices that a projection joins.
 struct Part {
@@ -21,11 +24,11 @@ struct Part {
 
 class WeightReader {
  public:
-  WeightReader(const std::string& folder, const Config& config, tn_dtype dtype)
+  WeightReader(const std::string& folder, const Config& config, WeightFormat format)
       : config_(config),
         gpt2_(config.family == Family::gpt2),
         checkpoint_(folder, gpt2_ ? "transformer." : "model.") {
-    weights_.dtype = dtype;
+    weights_.format = format;
   }
 
   Weights read() && {
@@ -43,8 +46,8 @@ class WeightReader {
   void read_gpt2() {
     const int64_t hidden = config_.hidden;
     read_tokens_and_head("wte.weight");
-    weights_.position_table =
-        constant({checkpoint_.take("wpe.weight", {config_.context, hidden})}, weights_.dtype);
+    weights_.position_table = constant({checkpoint_.take("wpe.weight", {config_.context, hidden})},
+                                       weights_.format.dtype);
 
     for (int64_t index = 0; index < config_.layers; ++index) {
       const std::string layer = fmt::format("h.{}.", index);
@@ -119,11 +122,11 @@ class WeightReader {
       }
     }
 
-    weights_.head.weight = constant({head}, weights_.dtype);
+    weights_.head = matrix({head}, true, weights_.format.bits == 0 ? 0 : quantized_head_bits);
     weights_.token_table = table;
     if (!shared) {
-      count(table, weights_.dtype);
-      if (weights_.dtype == TN_F16 && table.dtype != TN_F16) {
+      count(table, weights_.format.bits == 0 ? weights_.format.dtype : table.dtype);
+      if (weights_.format.dtype == TN_F16 && table.dtype != TN_F16) {
         check_fits_f16(table);
       }
     }
@@ -148,9 +151,22 @@ class WeightReader {
         biases.push_back(checkpoint_.take(part.name + ".bias", {part.outputs}));
       }
     }
-    return {.weight = constant(std::move(matrices), weights_.dtype),
-            .bias = biased ? constant(std::move(biases), TN_F32) : Constant(),
-            .outputs_first = !gpt2_};
+    Projection made = matrix(std::move(matrices), !gpt2_, weights_.format.bits);
+    made.bias = biased ? constant(std::move(biases), TN_F32) : Constant();
+    return made;
+  }
+
+  Projection matrix(std::vector<StoredTensor> parts, bool outputs_first, int64_t bits) {
+    if (bits == 0) {
+      return {.weight = constant(std::move(parts), weights_.format.dtype),
+              .outputs_first = outputs_first};
+    }
+    for (const StoredTensor& part : parts) {
+      weights_.parameters += static_cast<int64_t>(part.count());
+    }
+    const QuantizedMatrix quantized = quantized_matrix(std::move(parts), outputs_first, bits);
+    weights_.bytes += quantized.bytes;
+    return {.weight = quantized.weight, .scales = quantized.scales, .bits = bits};
   }
 
   Constant constant(std::vector<StoredTensor> parts, tn_dtype dtype) {
@@ -169,11 +185,11 @@ class WeightReader {
   }
 
   void report_conversions() const {
-    const bool to_f16 = weights_.dtype == TN_F16;
+    const bool to_f16 = weights_.format.dtype == TN_F16;
     for (const tn_dtype stored : converted_from_) {
       report(to_f16 && stored == TN_BF16 ? TN_LOG_WARNING : TN_LOG_INFO,
              "{}: converting weights from {} to {}{}", checkpoint_.folder(), dtype_name(stored),
-             dtype_name(weights_.dtype),
+             dtype_name(weights_.format.dtype),
              to_f16 ? ", whose range is narrower: the smallest ones lose digits" : "");
     }
   }
@@ -187,8 +203,18 @@ class WeightReader {
 
 }  // namespace
 
-Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype) {
-  return WeightReader(folder, config, dtype).read();
+WeightFormat WeightFormat::named(std::string_view name) {
+  static constexpr WeightFormat formats[] = {
+      {"f32", TN_F32}, {"f16", TN_F16}, {"bf16", TN_BF16}, {"q8", TN_F32, 8}, {"q4", TN_F32, 4}};
+  const auto* found = std::ranges::find(formats, name, &WeightFormat::name);
+  if (found == std::end(formats)) {
+    fail(TN_ERROR_INVALID_ARGUMENT, "weights is '{}', but must be f32, f16, bf16, q8 or q4", name);
+  }
+  return *found;
+}
+
+Weights read_weights(const std::string& folder, const Config& config, WeightFormat format) {
+  return WeightReader(folder, config, format).read();
 }
 
 bool has_dtype(const Device& device, tn_dtype dtype) {

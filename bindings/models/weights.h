@@ -11,6 +11,16 @@
 
 namespace tenon::models {
 
+// How the matrices are held.
+struct WeightFormat {
+  // Throws for a name that is no format's.
+  static WeightFormat named(std::string_view name);
+
+  std::string_view name = "f32";
+  tn_dtype dtype = TN_F32;  // of those that are not quantised
+  int64_t bits = 0;         // of a quantised projection's weights, or 0
+};
+
 // A constant that the architecture lacks is null. Vectors are always f32.
 struct Norm {
   Constant weight;
@@ -21,6 +31,9 @@ struct Projection {
   Constant weight;
   Constant bias;
   bool outputs_first = true;  // the weight is [outputs, inputs]
+  // With scales, the weight is as quantized_linear takes it.
+  Constant scales;
+  int64_t bits = 0;
 };
 
 struct Layer {
@@ -33,7 +46,7 @@ struct Layer {
 };
 
 struct Weights {
-  tn_dtype dtype = TN_F32;  // of the matrices
+  WeightFormat format;
   // It stays in the file, where the host reads the rows that are fed. As a constant it would be
   // copied whole for a device with its own memory, and from a file whose data is not aligned.
   StoredTensor token_table;
@@ -47,7 +60,7 @@ struct Weights {
 };
 
 // Checks every tensor against the config. A constant's data is not read until it is first used.
-Weights read_weights(const std::string& folder, const Config& config, tn_dtype dtype);
+Weights read_weights(const std::string& folder, const Config& config, WeightFormat format);
 
 bool has_dtype(const Device& device, tn_dtype dtype);
 

@@ -6,6 +6,7 @@
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/packing.h"
 #include "drivers/cpu/portable.h"
+#include "drivers/cpu/quantized.h"
 #include "drivers/cpu/widening.h"
 #include "drivers/cpu/windows.h"
 
@@ -17,8 +18,9 @@ namespace host_memory = driver::host_memory;
 
 struct Catalogue {
   Catalogue() {
-    for (const auto family : {attention_operators(), matmul_operators(), movement_operators(),
-                              rotary_operators(), tile_operators(), window_operators()}) {
+    for (const auto family :
+         {attention_operators(), matmul_operators(), movement_operators(), quantized_operators(),
+          rotary_operators(), tile_operators(), window_operators()}) {
       for (const Operator& entry : family) {
         operators.push_back(entry);
         declarations.push_back(entry.declaration);
@@ -87,6 +89,9 @@ tn_status choose_layout(tn_driver_device* device, const tn_driver_node* node, ui
   if (is_window_operator(view) && input == 1) {
     *out_layout = Filters::layout_for(view, device->kernels);
     *out_size = Filters(view, device->kernels).size();
+  } else if (const auto packing = choose_quantized_packing(view, input, device->kernels)) {
+    *out_layout = packing->layout;
+    *out_size = packing->size;
   } else if (takes_packed(view, input, device->kernels)) {
     *out_layout = packed_layout(device->kernels);
     *out_size = packed_size(node->inputs[input], device->kernels);
@@ -100,6 +105,8 @@ tn_status pack_constant(tn_driver_device* device, const tn_tensor_type* type, ui
     const auto* bytes = static_cast<const std::byte*>(source);
     if (Filters::is_layout(layout)) {
       Filters(*type, layout, device->kernels).pack(bytes, target->data, device->team);
+    } else if (is_quantized_layout(layout)) {
+      pack_quantized(*type, bytes, target->data, device->kernels, device->team);
     } else {
       pack(*type, bytes, target->data, device->kernels, device->team);
     }

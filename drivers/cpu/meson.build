@@ -36,6 +36,7 @@ driver_modules += shared_module(
     'movement.cpp',
     'packing.cpp',
     'portable.cpp',
+    'quantized.cpp',
     'rotary.cpp',
     'tile_call.cpp',
     'tile_operators.cpp',

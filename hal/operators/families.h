@@ -22,13 +22,14 @@ void define_indexing(Definitions& definitions);
 void define_matmul(Definitions& definitions);
 void define_movement(Definitions& definitions);
 void define_normalization(Definitions& definitions);
+void define_quantized(Definitions& definitions);
 void define_reductions(Definitions& definitions);
 
 inline Definitions define_builtin_operators() {
   Definitions definitions;
   for (const auto define :
        {define_attention, define_convolution, define_elementwise, define_indexing, define_matmul,
-        define_movement, define_normalization, define_reductions}) {
+        define_movement, define_normalization, define_quantized, define_reductions}) {
     define(definitions);
   }
   return definitions;

@@ -15,8 +15,9 @@
   extern const RowKernels row_kernels;                                                            \
   extern const TileKernels tile_kernels;                                                          \
   extern const WindowKernels window_kernels;                                                      \
+  extern const QuantizedKernels quantized_kernels;                                                \
   constexpr Kernels kernels{#isa,        matrix_kernels, conversion_kernels, elementwise_kernels, \
-                            row_kernels, tile_kernels,   window_kernels};                         \
+                            row_kernels, tile_kernels,   window_kernels,     quantized_kernels};  \
   }
 
 namespace tenon::cpu {

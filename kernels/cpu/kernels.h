@@ -138,6 +138,7 @@ struct RowKernels {
   void (*weigh_panel)(float* scores, int64_t rows, const PanelSoftmax& state);
 };
 
+struct QuantizedKernels;
 struct TileKernels;
 struct WindowKernels;
 
@@ -149,6 +150,7 @@ struct Kernels {
   const RowKernels& row;
   const TileKernels& tile;
   const WindowKernels& window;
+  const QuantizedKernels& quantized;
 };
 
 }  // namespace tenon::cpu

@@ -17,6 +17,7 @@ cpu_kernel_sources = files(
   'conversion.cpp',
   'elementwise.cpp',
   'matrix.cpp',
+  'quantized.cpp',
   'rows.cpp',
   'tile.cpp',
   'windows.cpp',

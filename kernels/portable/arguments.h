@@ -201,6 +201,24 @@ typedef struct {
   Activation activation;
 } MatmulArguments;
 
+// ---- quantized: result, x, weight, scales, bias ----
+
+#define QUANTIZED_ROWS 32
+#define QUANTIZED_COLUMNS 64
+
+typedef struct {
+  tn_tiling tiling;  // of the result
+  tn_operand result;
+  tn_operand x;       // with a stride of 0 along the columns
+  tn_operand weight;  // these three have their own strides, outermost first
+  tn_operand scales;
+  tn_operand bias;
+  tn_i64 depth;
+  tn_i64 x_depth_stride;
+  tn_i64 group;  // how many weights share a scale
+  tn_i64 bits;
+} QuantizedArguments;
+
 // ---- convolution and pool: result, x, weight, bias, addend ----
 
 // A tile of convolution: pixels, and the bytes of one pixel's output channels.

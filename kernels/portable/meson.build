@@ -9,6 +9,7 @@ portable_variants = {
   'matmul': ['f32', 'f64', 'i64'],
   'normalize': ['f32', 'f64'],
   'pool': ['f32', 'f64'],
+  'quantized': ['f32'],
   'random': ['i64'],
   'reduce': ['f32', 'f64', 'i64', 'u64'],
   'rotary': ['f32', 'f64'],

@@ -164,6 +164,14 @@ def linear(x, weight, bias=None, addend=None, activation="none", slope=0.01):
 
 
 @operator
+def quantized_linear(x, weight, scales, bias=None, *, bits):
+    levels = weight if bits == 8 else torch.stack([weight & 15, weight >> 4], -1).flatten(2)
+    matrix = (levels.to(x.dtype) - 2 ** (bits - 1)) * scales[..., None]
+    x = x.masked_fill(x.isinf(), torch.nan)
+    return functional.linear(x, matrix.flatten(1)[:, : x.shape[-1]], bias)
+
+
+@operator
 def layer_norm(x, weight=None, bias=None, epsilon=1e-5):
     return functional.layer_norm(x, x.shape[-1:], weight, bias, epsilon)
 

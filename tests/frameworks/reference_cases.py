@@ -233,6 +233,14 @@ def matmul(dtype):
     yield [spoiled(tied(dtype, 6, 5)), tied(dtype, 5, 7)], {}
 
 
+@cases_of("quantized_linear")
+def quantized_linear(dtype):
+    for bits, depth in [(4, 12), (4, 7), (8, 6), (8, 4)]:
+        weight = (37 * torch.arange(42)).to(torch.uint8).reshape(7, 2, 3)
+        for x in (ordinary(dtype, 2, 3, depth), spoiled(tied(dtype, 6, depth))):
+            yield [x, weight, ordinary(dtype, 7, 2) / 16, ordinary(dtype, 7)], {"bits": bits}
+
+
 def activations():
     return [*every(activation=ACTIVATIONS), {"activation": "leaky_relu", "slope": -1.5}]
 

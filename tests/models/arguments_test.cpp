@@ -91,8 +91,7 @@ TEST_CASE_FIXTURE(Loaded, "bad options and properties are named") {
   const auto create = [this](const NamedValues& options) {
     return [this, options] { const TestSequence refused(model, options); };
   };
-  check_refused(load({{"weights", "q8"}}), TN_ERROR_UNSUPPORTED, {"q8", "f32, f16 and bf16"});
-  check_refused(load({{"weights", "q4"}}), TN_ERROR_UNSUPPORTED, {"q4"});
+  check_refused(load({{"weights", "q5"}}), TN_ERROR_INVALID_ARGUMENT, {"q5", "bf16, q8 or q4"});
   check_refused(load({{"weights", "float"}}), bad, {"float"});
   check_refused(load({{"weights", 16}}), bad, {"'weights' must be text"});
   check_refused(load({{"weight", "f16"}}), bad, {"unknown option 'weight'", "weights"});

@@ -85,9 +85,9 @@ class Sequence:
 class LanguageModel(Sequence):
     """A Hugging Face model, from a folder or by its name on the Hub, with a first sequence.
 
-    `weights` is how the matrices are held ("f32", "f16" or "bf16"), and `cache` how keys and values
-    are ("f32" or "f16"). `fallback` lets operators that the device lacks run on the host. The first
-    sequence is allocated when it is first fed, with `capacity` as in `sequence`.
+    `weights` is how the matrices are held ("f32", "f16", "bf16", "q8" or "q4"), and `cache` how
+    keys and values are ("f32" or "f16"). `fallback` lets operators that the device lacks run on the
+    host. The first sequence is allocated when it is first fed, with `capacity` as in `sequence`.
     """
 
     def __init__(

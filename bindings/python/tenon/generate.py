@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("device").add_argument
     add("--device", metavar="D", help="such as cpu or opencl:1; by default the best")
     add("--threads", type=_positive, metavar="N", help="for the cpu device; by default all")
-    add("--weights", default="f32", metavar="TYPE", help="f32 (the default), f16 or bf16")
+    add("--weights", default="f32", metavar="TYPE", help="f32 (the default), f16, bf16, q8 or q4")
     add("--cache", default="f32", metavar="TYPE", help="the KV cache: f32 (the default) or f16")
     add("--fallback", action="store_true", help="run on the host what the device lacks")
 

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "drivers/reference/epilogue.h"
 #include "drivers/reference/operator.h"
 
@@ -50,9 +53,42 @@ void run_linear(const Call& call) {
   call.result().store_all(values);
 }
 
+double nan_for_infinity(double x) {
+  return std::isinf(x) ? NAN : x;
+}
+
+void run_quantized_linear(const Call& call) {
+  const Tensor& weight = call.inputs[1];
+  const int64_t bits = call.node.integer("bits");
+  const int64_t per_byte = 8 / bits;
+  const int64_t group_size = weight.size(2) * per_byte;
+  const int64_t depth = call.inputs[0].size(call.inputs[0].last_axis());
+  std::vector<double> rows = call.inputs[0].load_all();
+  std::ranges::transform(rows, rows.begin(), nan_for_infinity);
+
+  std::vector<double> values(call.result().indices().count());
+  std::vector<double> weights(depth);
+  for (int64_t column = 0; column < weight.size(0); ++column) {
+    for (int64_t k = 0; k < depth; ++k) {
+      const int64_t group = k / group_size;
+      const auto byte = weight.load<int64_t>({column, group, k % group_size / per_byte});
+      const int64_t level = (byte >> (k % per_byte * bits)) % (1 << bits) - (1 << (bits - 1));
+      weights[k] =
+          static_cast<double>(level) * nan_for_infinity(call.inputs[2].load({column, group}));
+    }
+    const double bias = call.node.has_input(3) ? call.inputs[3].load({column}) : 0;
+    for (int64_t row = 0; row < std::ssize(rows) / depth; ++row) {
+      values[row * weight.size(0) + column] =
+          dot<double>(weights, std::span(rows).subspan(row * depth)) + bias;
+    }
+  }
+  call.result().store_all(values);
+}
+
 constexpr Operator operators[] = {
     {"matmul", Class::core, 2, "", run_matmul},
     {"linear", Class::composite, 4, "activation slope", run_linear},
+    {"quantized_linear", Class::composite, 4, "bits", run_quantized_linear},
 };
 
 }  // namespace

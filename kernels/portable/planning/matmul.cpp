@@ -1,4 +1,4 @@
-// matmul and linear.
+// matmul, linear and quantized_linear.
 #include <algorithm>
 #include <utility>
 
@@ -98,9 +98,40 @@ void plan_linear(Planning& planning, int /*code*/) {
                 arguments);
 }
 
+tn_operand as_stored(const tn_tensor_type& type) {
+  return {type.dtype, 0, {type.strides[0], type.strides[1], type.strides[2]}};
+}
+
+void plan_quantized_linear(Planning& planning, int /*code*/) {
+  tn_tensor_type x = planning.input(0);
+  if (x.dtype == TN_F64) {
+    throw Unsupported("the portable kernel computes in f32");
+  }
+  const int64_t bits = planning.integer("bits");
+  QuantizedArguments arguments{.weight = as_stored(planning.input(1)),
+                               .scales = as_stored(planning.input(2)),
+                               .bias = as_stored(planning.input(3)),
+                               .depth = x.shape[x.rank - 1],
+                               .x_depth_stride = std::exchange(x.strides[x.rank - 1], 0),
+                               .group = planning.input(1).shape[2] * 8 / bits,
+                               .bits = bits};
+  Space space = space_of({&planning.output(), &x});
+  const Dimension columns = space.front();
+  space.erase(space.begin());
+  space = prepended(columns, simplified(space));
+  arguments.tiling = tiling_of(space, QUANTIZED_COLUMNS, QUANTIZED_ROWS);
+  arguments.result = operand_of(space, 0, x.dtype);
+  arguments.x = operand_of(space, 1, x.dtype);
+  planning.launch("quantized", TN_F32, block_count(arguments.tiling),
+                  {Planning::output_place(), planning.input_place(0), planning.input_place(1),
+                   planning.input_place(2), planning.input_place(3)},
+                  arguments);
+}
+
 constexpr Operator family[] = {
     {"matmul", "", 2, plan_matmul},
     {"linear", "activation slope", 4, plan_linear},
+    {"quantized_linear", "bits", 4, plan_quantized_linear},
 };
 
 }  // namespace

@@ -1,0 +1,26 @@
+// quantized_linear, and the private layouts of its weights and scales.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "drivers/cpu/plan.h"
+
+namespace tenon::cpu {
+
+std::span<const Operator> quantized_operators();
+
+struct QuantizedPacking {
+  uint64_t layout;
+  uint64_t size;
+};
+
+// Nothing for any other operator or input.
+std::optional<QuantizedPacking> choose_quantized_packing(const NodeView& node, uint32_t input,
+                                                         const Kernels& kernels);
+
+bool is_quantized_layout(uint64_t layout);
+void pack_quantized(const tn_tensor_type& type, const std::byte* source, std::byte* target,
+                    const Kernels& kernels, Team& team);
+
+}  // namespace tenon::cpu
