@@ -11,6 +11,9 @@ project(
     'cpp_std=c++20',
     'warning_level=2',
     'libdir=lib',
+    # Most of a file's compile time goes to the same headers and templates as its neighbours'.
+    'unity=on',
+    'unity_size=8',
   ],
 )
 
@@ -21,6 +24,11 @@ python = find_program('python3')
 add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
 add_project_arguments('-fvisibility=hidden', language: ['c', 'cpp'])
 add_project_arguments('-fvisibility-inlines-hidden', language: 'cpp')
+# Keeps the place of the checkout out of what is built.
+add_project_arguments(
+  '-fmacro-prefix-map=@0@/='.format(meson.project_source_root()),
+  language: ['c', 'cpp'],
+)
 add_project_link_arguments(
   '-Wl,--version-script=' + meson.project_source_root() / 'api/exports.map',
   language: 'cpp',

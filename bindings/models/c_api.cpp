@@ -42,13 +42,7 @@ namespace tenon::models {
 namespace {
 
 ModelSettings read_model_settings(const Options& options) {
-  const std::string weights = options.text("weights").value_or("f32");
-  if (weights != "f32" && weights != "f16" && weights != "bf16") {
-    const bool quantised = weights == "q8" || weights == "q4";
-    fail(quantised ? TN_ERROR_UNSUPPORTED : TN_ERROR_INVALID_ARGUMENT,
-         "weights is '{}', but this version supports only f32, f16 and bf16", weights);
-  }
-  ModelSettings settings{.weights = dtype_from_name(weights)};
+  ModelSettings settings{.weights = WeightFormat::named(options.text("weights").value_or("f32"))};
   if (const auto fallback = options.integer("fallback")) {
     settings.compile_options.push_back({"fallback", *fallback});
   }

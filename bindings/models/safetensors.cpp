@@ -12,7 +12,7 @@
 namespace tenon::models {
 namespace {
 
-constexpr int64_t largest_size = int64_t{1} << 52;
+constexpr int64_t largest_file_size = int64_t{1} << 52;
 
 std::string_view find_header(const std::string& path, std::string_view bytes) {
   uint64_t length = 0;
@@ -60,14 +60,14 @@ StoredTensor read_entry(const std::string& path, const std::string& name, const 
   StoredTensor tensor{.name = name, .dtype_name = entry["dtype"].text()};
   tensor.dtype = float_dtype(tensor.dtype_name);
   for (const Json& dim : entry["shape"].items()) {
-    tensor.shape.push_back(dim.integer(0, largest_size));
+    tensor.shape.push_back(dim.integer(0, largest_file_size));
   }
   const std::vector<Json> offsets = entry["data_offsets"].items();
   if (offsets.size() != 2) {
     entry["data_offsets"].reject("must have a start and an end");
   }
-  const int64_t begin = offsets[0].integer(0, largest_size);
-  const int64_t end = offsets[1].integer(begin, largest_size);
+  const int64_t begin = offsets[0].integer(0, largest_file_size);
+  const int64_t end = offsets[1].integer(begin, largest_file_size);
   if (std::cmp_greater(end, data.size())) {
     fail(TN_ERROR_INVALID_DATA,
          "{} is cut off: tensor {} ends at byte {} of the data, and there are only {}; download it "

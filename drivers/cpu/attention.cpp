@@ -31,10 +31,6 @@ PlanPointer plan_attention(const NodeView& node, const Kernels& kernels) {
   return plan_many_queries(attention);
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {{"attention", "scale causal hidden_row", 1, 6}, plan_attention},
-});
-
 }  // namespace
 
 Attention::Attention(const NodeView& node, const Kernels& kernels)
@@ -84,6 +80,9 @@ int64_t Attention::visible_keys(const Operands& operands, int64_t sequence, int6
 }
 
 std::span<const Operator> attention_operators() {
+  static constexpr auto operators = std::to_array<Operator>({
+      {{"attention", "scale causal hidden_row", 1, 6}, plan_attention},
+  });
   return operators;
 }
 

@@ -12,8 +12,6 @@ namespace {
 constexpr int kind_shift = 8;
 constexpr int groups_shift = 16;
 
-constexpr uint32_t first_spatial_axis = 2;
-
 }  // namespace
 
 uint64_t Filters::layout_for(const NodeView& node, const Kernels& kernels) {

@@ -7,6 +7,8 @@
 
 namespace tenon::cpu {
 
+constexpr uint32_t first_spatial_axis = 2;  // of a weight or an image
+
 class Filters {
  public:
   // The tag in which a convolution takes its weight.

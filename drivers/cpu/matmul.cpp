@@ -280,14 +280,13 @@ PlanPointer plan_matmul(const NodeView& node, const Kernels& kernels) {
   return std::make_unique<MatmulPlan>(node, kernels);
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {{"matmul", "", 1, 2}, plan_matmul},
-    {{"linear", "activation slope", 1, 4}, plan_matmul},
-});
-
 }  // namespace
 
 std::span<const Operator> matmul_operators() {
+  static constexpr auto operators = std::to_array<Operator>({
+      {{"matmul", "", 1, 2}, plan_matmul},
+      {{"linear", "activation slope", 1, 4}, plan_matmul},
+  });
   return operators;
 }
 

@@ -274,15 +274,14 @@ PlanPointer plan_scatter(const NodeView& node, const Kernels& /*kernels*/) {
   return std::make_unique<ScatterPlan>(node);
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {{"copy", "", 1, 1}, plan_copy},
-    {{"gather", "axis negative_indices", 1, 2}, plan_gather},
-    {{"scatter", "axis negative_indices reduction", 1, 3}, plan_scatter},
-});
-
 }  // namespace
 
 std::span<const Operator> movement_operators() {
+  static constexpr auto operators = std::to_array<Operator>({
+      {{"copy", "", 1, 1}, plan_copy},
+      {{"gather", "axis negative_indices", 1, 2}, plan_gather},
+      {{"scatter", "axis negative_indices reduction", 1, 3}, plan_scatter},
+  });
   return operators;
 }
 

@@ -11,11 +11,11 @@
 namespace tenon::cpu {
 namespace {
 
-enum Input : uint8_t { x, weight, scales, bias };
+enum QuantizedInput : uint8_t { x, weight, scales, bias };
 
 // The dtype and the shape tell weights from scales, and 4 bits from 8. The panel's width is the
 // same for everything on one device.
-constexpr uint64_t quantized_layout = TN_LAYOUT_PRIVATE + 0x5100;
+constexpr uint64_t quantized_layout = TN_LAYOUT_PRIVATE + 1;
 // A block of rounded rows should stay in the second-level cache while the panels pass it.
 constexpr int64_t most_block_bytes = int64_t{256} << 10;
 
@@ -64,12 +64,12 @@ void pack_scales(const tn_tensor_type& type, const uint16_t* column, uint16_t* t
   }
 }
 
-using Loop = StridedLoop<2>;  // result, x
+using RowLoop = StridedLoop<2>;  // result, x
 
-Loop loop_over_rows(const NodeView& node) {
-  auto dimensions = Loop::dimensions_of({&node.output(), &node.input(x)});
+RowLoop rows_of_x(const NodeView& node) {
+  auto dimensions = RowLoop::dimensions_of({&node.output(), &node.input(x)});
   dimensions.pop_back();
-  return Loop(dimensions);
+  return RowLoop(dimensions);
 }
 
 class QuantizedPlan final : public Plan {
@@ -96,7 +96,7 @@ class QuantizedPlan final : public Plan {
     if (has_bias_) {
       require_contiguous(node.input(bias), 0, "bias");
     }
-    const Loop rows = loop_over_rows(node);
+    const RowLoop rows = rows_of_x(node);
     if (rows.outer().count() != 1) {
       driver::unsupported("the tuned kernel needs one stride from row to row");
     }
@@ -152,7 +152,7 @@ class QuantizedPlan final : public Plan {
   int64_t column_bytes_;
   int64_t width_;
   int64_t panels_;
-  Loop::Dimension rows_;
+  RowLoop::Dimension rows_;
   int64_t block_rows_;
 };
 
@@ -160,13 +160,12 @@ PlanPointer plan_quantized(const NodeView& node, const Kernels& kernels) {
   return std::make_unique<QuantizedPlan>(node, kernels);
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {{"quantized_linear", "bits", 1, 4}, plan_quantized},
-});
-
 }  // namespace
 
 std::span<const Operator> quantized_operators() {
+  static constexpr auto operators = std::to_array<Operator>({
+      {{"quantized_linear", "bits", 1, 4}, plan_quantized},
+  });
   return operators;
 }
 

@@ -58,13 +58,12 @@ PlanPointer plan_rotary(const NodeView& node, const Kernels& kernels) {
   return std::make_unique<RotaryPlan>(node, kernels.row);
 }
 
-constexpr auto operators = std::to_array<Operator>({
-    {{"rotary", "pairing", 1, 3}, plan_rotary},
-});
-
 }  // namespace
 
 std::span<const Operator> rotary_operators() {
+  static constexpr auto operators = std::to_array<Operator>({
+      {{"rotary", "pairing", 1, 3}, plan_rotary},
+  });
   return operators;
 }
 

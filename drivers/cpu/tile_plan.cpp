@@ -21,7 +21,7 @@ constexpr int64_t longest_neighbouring_row = 65536;
 constexpr int64_t ample_tile = int64_t{1} << 20;
 
 // Enough for every program but those with rows of many thousands.
-struct alignas(64) Scratch {
+struct alignas(64) TileScratch {
   std::array<float, 65536> values;
 };
 
@@ -61,7 +61,7 @@ class TilePlan final : public Plan {
 
   void run(const Operands& operands, Team& team) const override {
     std::atomic<bool> exhausted{false};
-    const auto run_range = [&](Scratch& usual, int64_t first, int64_t last) {
+    const auto run_range = [&](TileScratch& usual, int64_t first, int64_t last) {
       if (routine_.scratch_size() <= std::ssize(usual.values)) {
         run_tiles(operands, usual.values.data(), first, last);
         return;
@@ -73,7 +73,7 @@ class TilePlan final : public Plan {
       }
       run_tiles(operands, large.get(), first, last);
     };
-    for_ranges_with<Scratch>(team, tile_count_, tile_cost_, run_range);
+    for_ranges_with<TileScratch>(team, tile_count_, tile_cost_, run_range);
     if (exhausted) {
       throw std::bad_alloc();
     }

@@ -1,6 +1,18 @@
 #include "drivers/cpu/tile_routine.h"
 
 namespace tenon::cpu {
+
+// Along which of a tile's dimensions a value changes.
+struct Extent {
+  bool by_row = false;
+  bool by_column = false;
+
+  bool operator==(const Extent&) const = default;
+  Extent operator|(Extent other) const {
+    return {by_row || other.by_row, by_column || other.by_column};
+  }
+};
+
 namespace {
 
 using portable::Lifetime;
@@ -82,17 +94,6 @@ Choice choose_kernel(int operation, const Kernels& kernels) {
   }
   return *found;
 }
-
-// Along which of a tile's dimensions a value changes.
-struct Extent {
-  bool by_row = false;
-  bool by_column = false;
-
-  bool operator==(const Extent&) const = default;
-  Extent operator|(Extent other) const {
-    return {by_row || other.by_row, by_column || other.by_column};
-  }
-};
 
 Extent extent_of(const TilePlace& place) {
   return {place.row_stride != 0, place.column_stride != 0};

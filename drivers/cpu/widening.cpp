@@ -21,8 +21,8 @@ constexpr auto widened_operators = std::to_array<std::pair<std::string_view, uin
     {"max_pool", 0},
     {"rotary", 0},
 });
-constexpr size_t most_inputs = 6;  // those of attention
-constexpr int64_t conversion_cost = 8;
+constexpr size_t most_widened_inputs = 6;  // those of attention
+constexpr int64_t widening_cost = 8;
 
 auto find_entry(std::string_view name) {
   return std::ranges::find(widened_operators, name, [](const auto& entry) { return entry.first; });
@@ -94,7 +94,7 @@ class Twin {
 
   template <typename Body>
   void for_each_run(Team& team, const Body& body) const {
-    team.for_ranges(loop_.count(), conversion_cost,
+    team.for_ranges(loop_.count(), widening_cost,
                     [&](int64_t first, int64_t last) { loop_.for_each_run(first, last, body); });
   }
 
@@ -111,7 +111,7 @@ class WidenedPlan final : public Plan {
   WidenedPlan(tn_driver_node node, const Operator& entry, const Kernels& kernels)
       : result_(node.outputs[0], 0, kernels), input_count_(node.input_count), end_(result_.end()) {
     const uint32_t kept = find_entry(node.name)->second;
-    std::array<tn_tensor_type, most_inputs> types{};
+    std::array<tn_tensor_type, most_widened_inputs> types{};
     for (uint32_t index = 0; index < node.input_count; ++index) {
       types.at(index) = node.inputs[index];
       if (is_narrow(types[index].dtype) && (kept >> index & 1) == 0) {
@@ -130,7 +130,7 @@ class WidenedPlan final : public Plan {
 
   void run(const Operands& operands, Team& team) const override {
     tn_driver_launch launch = operands.launch();
-    std::array<tn_driver_binding, most_inputs> inputs{};
+    std::array<tn_driver_binding, most_widened_inputs> inputs{};
     std::copy_n(launch.inputs, input_count_, inputs.begin());
     for (const auto& [index, twin] : inputs_) {
       twin.widen(operands.input<uint16_t>(index), operands.workspace<std::byte>(), team);

@@ -6,7 +6,6 @@ namespace tenon::cpu {
 namespace {
 
 constexpr uint32_t channel_axis = 1;
-constexpr uint32_t first_spatial_axis = 2;
 
 WindowAxis axis_of(const NodeView& node, uint32_t axis) {
   return {
@@ -28,19 +27,6 @@ PlanPointer plan_convolution(const NodeView& node, const Kernels& kernels) {
   }
   return plan_direct(windows, filters, kernels);
 }
-
-// output_padding and ceil_mode decide only the result's shape.
-constexpr auto operators = std::to_array<Operator>({
-    {{"convolution", "strides dilations pads_begin pads_end groups", 1, 3}, plan_convolution},
-    {{"fused_convolution", "strides dilations pads_begin pads_end groups activation slope", 1, 4},
-     plan_convolution},
-    {{"convolution_transposed", "strides dilations pads_begin pads_end output_padding groups", 1,
-      3},
-     plan_convolution},
-    {{"max_pool", "kernel strides dilations pads_begin pads_end ceil_mode", 1, 1}, plan_pool},
-    {{"average_pool", "kernel strides dilations pads_begin pads_end ceil_mode count_padding", 1, 1},
-     plan_pool},
-});
 
 }  // namespace
 
@@ -83,10 +69,24 @@ bool is_window_operator(const NodeView& node) {
   const auto is_named = [&](const Operator& entry) {
     return node.name() == entry.declaration.name;
   };
-  return std::ranges::any_of(operators, is_named) && is_computed_as_f32(node.input(0).dtype);
+  return std::ranges::any_of(window_operators(), is_named) &&
+         is_computed_as_f32(node.input(0).dtype);
 }
 
 std::span<const Operator> window_operators() {
+  // output_padding and ceil_mode decide only the result's shape.
+  static constexpr auto operators = std::to_array<Operator>({
+      {{"convolution", "strides dilations pads_begin pads_end groups", 1, 3}, plan_convolution},
+      {{"fused_convolution", "strides dilations pads_begin pads_end groups activation slope", 1, 4},
+       plan_convolution},
+      {{"convolution_transposed", "strides dilations pads_begin pads_end output_padding groups", 1,
+        3},
+       plan_convolution},
+      {{"max_pool", "kernel strides dilations pads_begin pads_end ceil_mode", 1, 1}, plan_pool},
+      {{"average_pool", "kernel strides dilations pads_begin pads_end ceil_mode count_padding", 1,
+        1},
+       plan_pool},
+  });
   return operators;
 }
 

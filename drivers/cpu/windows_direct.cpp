@@ -25,7 +25,7 @@ constexpr double most_frame_growth = 16;
 constexpr double spare_frame_pixels = 256;
 constexpr double most_phases = 4096;
 
-struct alignas(64) Scratch {
+struct alignas(64) DirectScratch {
   std::array<float, most_slab_size> widened;
   std::array<Pixel, most_block_pixels> pixels;
 };
@@ -237,10 +237,10 @@ class DirectPlan final : public Plan {
     for (const Phase& phase : phases_) {
       const int64_t units = divide_up(phase.pixels.count(), phase.block_pixels) * panels_;
       const int64_t cost = phase.block_pixels * (phase.depth + 1) * kernels_.window.panel_width / 2;
-      for_ranges_with<Scratch>(team, units, cost,
-                               [&](Scratch& scratch, int64_t first, int64_t last) {
-                                 run_units(sources, phase, scratch, first, last);
-                               });
+      for_ranges_with<DirectScratch>(team, units, cost,
+                                     [&](DirectScratch& scratch, int64_t first, int64_t last) {
+                                       run_units(sources, phase, scratch, first, last);
+                                     });
     }
   }
 
@@ -307,7 +307,7 @@ class DirectPlan final : public Plan {
     return slabs;
   }
 
-  void run_units(const Sources& sources, const Phase& phase, Scratch& scratch, int64_t first,
+  void run_units(const Sources& sources, const Phase& phase, DirectScratch& scratch, int64_t first,
                  int64_t last) const {
     int64_t pixels = 0;
     for (int64_t unit = first; unit < last; ++unit) {
@@ -326,7 +326,7 @@ class DirectPlan final : public Plan {
 
   // The first slab brings in the bias and the addend, and the last activates.
   void multiply(const Sources& sources, const Phase& phase, const Filters::Panel& panel,
-                Scratch& scratch, int64_t pixels) const {
+                DirectScratch& scratch, int64_t pixels) const {
     const int64_t size = element_size(filters_.dtype());
     WindowProduct product{.pixels = scratch.pixels.data(),
                           .pixel_count = pixels,

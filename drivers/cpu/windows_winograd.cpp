@@ -29,7 +29,7 @@ constexpr int64_t product_stride = most_block_tiles * most_filter_panel_width + 
 constexpr int64_t filter_term_stride = slab_depth * most_filter_panel_width + gap;
 constexpr int64_t most_inputs = 1024;
 
-struct alignas(64) Scratch {
+struct alignas(64) WinogradScratch {
   // By slab, term, tile and channel.
   std::array<float, patch_size*(most_term_size + gap * most_inputs / slab_depth)> patch_terms;
   std::array<float, patch_side * filter_term_stride> filter_terms;
@@ -74,22 +74,24 @@ class WinogradPlan final : public Plan {
     const int64_t units = divide_up(tiles_, block_tiles_) * panels;
     const int64_t cost = patch_size * block_tiles_ * filters_.inputs() * kernels_.panel_width / 2;
     std::atomic<bool> is_finite{true};
-    for_ranges_with<Scratch>(team, units, cost, [&](Scratch& scratch, int64_t first, int64_t last) {
-      for (int64_t unit = first; unit < last && is_finite; ++unit) {
-        const int64_t block = unit / panels;
-        const int64_t first_tile = block * block_tiles_;
-        const int64_t tiles = std::min(block_tiles_, tiles_ - first_tile);
-        if (scratch.launch != launch || scratch.block != block) {
-          transform_patches(operands, first_tile, tiles, scratch);
-          scratch.launch = launch;
-          scratch.block = block;
-        }
-        multiply(filters, unit % panels, tiles, scratch);
-        if (!finish_tiles(operands, filters_.panel(unit % panels), first_tile, tiles, scratch)) {
-          is_finite = false;
-        }
-      }
-    });
+    for_ranges_with<WinogradScratch>(
+        team, units, cost, [&](WinogradScratch& scratch, int64_t first, int64_t last) {
+          for (int64_t unit = first; unit < last && is_finite; ++unit) {
+            const int64_t block = unit / panels;
+            const int64_t first_tile = block * block_tiles_;
+            const int64_t tiles = std::min(block_tiles_, tiles_ - first_tile);
+            if (scratch.launch != launch || scratch.block != block) {
+              transform_patches(operands, first_tile, tiles, scratch);
+              scratch.launch = launch;
+              scratch.block = block;
+            }
+            multiply(filters, unit % panels, tiles, scratch);
+            if (!finish_tiles(operands, filters_.panel(unit % panels), first_tile, tiles,
+                              scratch)) {
+              is_finite = false;
+            }
+          }
+        });
     if (!is_finite) {
       direct_->run(operands, team);
     }
@@ -125,7 +127,7 @@ class WinogradPlan final : public Plan {
   }
 
   void transform_patches(const Operands& operands, int64_t first, int64_t tiles,
-                         Scratch& scratch) const {
+                         WinogradScratch& scratch) const {
     alignas(64) static constexpr std::array<float, slab_depth> padding{};
     const auto& [depth, height, width] = windows_.axes;
     for (int64_t slab = 0; slab < slabs_; ++slab) {
@@ -160,7 +162,8 @@ class WinogradPlan final : public Plan {
     return filters + (panel.offset + row * panel.width) * element_size(filters_.dtype());
   }
 
-  void multiply(const std::byte* filters, int64_t index, int64_t tiles, Scratch& scratch) const {
+  void multiply(const std::byte* filters, int64_t index, int64_t tiles,
+                WinogradScratch& scratch) const {
     constexpr int64_t taps = filter_side * filter_side;
     const auto transform = for_dtype(kernels_.winograd.transform_filters, filters_.dtype());
     const Filters::Panel panel = filters_.panel(index);
@@ -199,7 +202,7 @@ class WinogradPlan final : public Plan {
   }
 
   bool finish_tiles(const Operands& operands, const Filters::Panel& panel, int64_t first,
-                    int64_t tiles, const Scratch& scratch) const {
+                    int64_t tiles, const WinogradScratch& scratch) const {
     const auto& [depth, height, width] = windows_.axes;
     const WindowAxis& batch = windows_.batch;
     bool is_finite = true;

@@ -23,6 +23,7 @@ sim_kernels = static_library(
   'sim_kernels',
   portable_sources,
   cpp_args: portable_args + '-DTN_TARGET_HEADER="drivers/sim/primitives.h"',
+  override_options: ['unity=off'],
   dependencies: kernels_dep,
 )
 

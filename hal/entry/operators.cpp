@@ -83,7 +83,8 @@ Ir one_node_graph(Runtime& runtime, const tn_operator_description& description,
   return std::move(graph->ir());
 }
 
-void read_bindings(std::span<const tn_binding> given, std::string_view role, std::span<Binding> bindings) {
+void read_bindings(std::span<const tn_binding> given, std::string_view role,
+                   std::span<Binding> bindings) {
   for (size_t index = 0; index < given.size(); ++index) {
     const auto& [memory, offset, scalar] = given[index];
     try {
@@ -124,6 +125,10 @@ TN_EXPORT tn_status tn_operator_create(tn_device* device,
     Ir ir = one_node_graph(checked.runtime(), read_request(description, "tn_operator_description"),
                            given.take_integer("in_place"));
     CompileOptions compiling = CompileOptions::read(std::move(given));
+    if (compiling.precision.level != 0) {
+      fail(TN_ERROR_INVALID_ARGUMENT,
+           "one operator runs in the dtypes given: precision is for graphs");
+    }
     compiling.skipped.set();
     return make_ref<Operator>(checked, std::move(ir), std::move(compiling));
   });

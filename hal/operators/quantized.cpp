@@ -3,7 +3,7 @@
 namespace tenon::hal {
 namespace {
 
-enum Input : uint8_t { x, weight, scales, bias };
+enum QuantizedInput : uint8_t { x, weight, scales, bias };
 
 Shapes infer_quantized_linear(Inference& node) {
   const int64_t bits = node.node().integer("bits");

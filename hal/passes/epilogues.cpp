@@ -9,7 +9,7 @@ namespace tenon::hal {
 namespace {
 
 // A bias, a residual, and a reshape before and after each.
-constexpr int most_steps = 5;
+constexpr int most_epilogue_steps = 5;
 
 // The inputs of linear and of fused_convolution, which matmul and convolution begin with too.
 enum Input : uint8_t { data, weight, bias, addend };
@@ -135,7 +135,7 @@ bool add_term(Rewriter& graph, Sum& sum, Expr term, Expr total) {
 // Nothing if something else needs a part of the value, since the product would be computed twice.
 std::optional<Sum> sum_of(Rewriter& graph, Expr value, int depth) {
   const Node* node = graph.producer(value);
-  if (node == nullptr || depth > most_steps) {
+  if (node == nullptr || depth > most_epilogue_steps) {
     return std::nullopt;
   }
   const auto earlier_sum = [&](Expr earlier) {

@@ -27,10 +27,12 @@ constexpr std::string_view exact_operators[] = {
     "reshape",    "round",         "scatter",    "scatter_elements",
     "sign",       "slice",         "sort",       "transpose"};
 // Kept in f32 below O3: their results leave the range of 16 bits, or feed everything after them.
+// Quantised weights are small already.
 constexpr std::string_view sensitive_operators[] = {
-    "batch_norm", "cos",      "cumprod",     "cumsum", "exp",         "expm1",       "layer_norm",
-    "log",        "log1p",    "log_softmax", "pow",    "reduce_mean", "reduce_prod", "reduce_sum",
-    "remainder",  "rms_norm", "rsqrt",       "sin",    "softmax"};
+    "batch_norm",  "cos",         "cumprod",    "cumsum",      "exp",      "expm1",
+    "layer_norm",  "log",         "log1p",      "log_softmax", "pow",      "quantized_linear",
+    "reduce_mean", "reduce_prod", "reduce_sum", "remainder",   "rms_norm", "rsqrt",
+    "sin",         "softmax"};
 // Their results are of ordinary size whatever their inputs are.
 constexpr std::string_view bounded_operators[] = {"cos", "layer_norm", "rms_norm", "sigmoid",
                                                   "sin", "softmax",    "tanh"};

@@ -33,6 +33,7 @@ foreach isa, flags : cpu_isa_flags
       # Contraction is what turns a * b + c into one instruction.
       cpp_args: flags + ['-DTENON_ISA=' + isa, '-ffp-contract=fast', '-fno-math-errno'],
       dependencies: kernels_dep,
+      override_options: ['unity=off'],
     ),
   }
 endforeach

@@ -42,6 +42,7 @@ install_data(portable_text, install_dir: kernel_install_dir / 'portable')
 #     portable_sources,
 #     cpp_args: portable_args + '-DTN_TARGET_HEADER="path/from/the/root.h"',
 #     dependencies: kernels_dep,
+#     override_options: ['unity=off'],
 #   )
 portable_sources = files('ahead_of_time/find.cpp')
 variant_list = []
@@ -90,6 +91,7 @@ host_kernels_dep = declare_dependency(
     portable_sources,
     cpp_args: portable_args + '-DTN_TARGET_HEADER="kernels/primitives/targets/host.h"',
     dependencies: kernels_dep,
+    override_options: ['unity=off'],
   ),
   dependencies: kernels_dep,
 )

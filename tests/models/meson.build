@@ -35,7 +35,7 @@ model_tests = executable(
   'sampler_test.cpp',
   'sequence_test.cpp',
   # No seed forces the sampler's random number to its extremes, so a test calls it directly.
-  objects: libtenon_model.extract_objects('sampler.cpp'),
+  sources: meson.project_source_root() / 'bindings/models/sampler.cpp',
   dependencies: model_harness_dep,
 )
 on_cpu = {'TENON_DEVICE': 'cpu'}

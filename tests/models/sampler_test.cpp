@@ -11,7 +11,7 @@
 namespace tenon::testing {
 namespace {
 
-constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float unbounded = std::numeric_limits<float>::infinity();
 
 class Sampler {
  public:
@@ -65,8 +65,8 @@ TEST_CASE("top_p keeps the token that crosses it, and follows top_k") {
 }
 
 TEST_CASE("the greedy choice is the first of the largest") {
-  CHECK(Sampler({{"temperature", 0}}).draw({1, 5, 5, -infinity}, 3) == Tokens{1, 1, 1});
-  CHECK(Sampler({{"top_k", 1}}).draw({1, 5, 5, -infinity}, 3) == Tokens{1, 1, 1});
+  CHECK(Sampler({{"temperature", 0}}).draw({1, 5, 5, -unbounded}, 3) == Tokens{1, 1, 1});
+  CHECK(Sampler({{"top_k", 1}}).draw({1, 5, 5, -unbounded}, 3) == Tokens{1, 1, 1});
   CHECK(Sampler({{"temperature", 1e-300}}).draw({-3e38F, 3e38F, 0}) == Tokens{1});
 }
 
@@ -82,7 +82,7 @@ TEST_CASE("an impossible token is not drawn by the smallest or the largest rando
   for (const double uniform : {0.0, 1 - 0x1p-53}) {
     for (const models::Sampling& sampling :
          {models::Sampling{}, {.temperature = 1e300}, {.top_k = 2}, {.top_p = 1 - 0x1p-53}}) {
-      CHECK(models::sample(sampling, Logits{-infinity, 0, -infinity}, uniform) == 1);
+      CHECK(models::sample(sampling, Logits{-unbounded, 0, -unbounded}, uniform) == 1);
     }
     CHECK(models::sample({}, Logits{-1e4F, 0, -1e4F}, uniform) == 1);
   }
@@ -90,9 +90,9 @@ TEST_CASE("an impossible token is not drawn by the smallest or the largest rando
 
 TEST_CASE("bad logits and settings are refused") {
   constexpr tn_status bad = TN_ERROR_INVALID_ARGUMENT;
-  check_refused([] { Sampler({}).draw({infinity, 0}); }, bad, {"token 0 is inf"});
-  check_refused([] { Sampler({}).draw({-infinity, -infinity}); }, bad, {"none of the 2"});
-  for (const double temperature : {-1.0, double{NAN}, double{infinity}}) {
+  check_refused([] { Sampler({}).draw({unbounded, 0}); }, bad, {"token 0 is inf"});
+  check_refused([] { Sampler({}).draw({-unbounded, -unbounded}); }, bad, {"none of the 2"});
+  for (const double temperature : {-1.0, double{NAN}, double{unbounded}}) {
     check_refused([=] { const Sampler sampler({{"temperature", temperature}}); }, bad,
                   {"temperature"});
   }

@@ -77,6 +77,8 @@ def models() -> Tally:
 
 def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
     options = [f"-Db_sanitize={sanitizers}", "-Db_lundef=false", "-Dpython=disabled"]
+    # Alone, each source also shows that it includes what it needs.
+    options.append("-Dunity=off")
     flags = "-g1 -fno-sanitize-recover=all"
     options += ["-Doptimization=1", f"-Dc_args={flags}", f"-Dcpp_args={flags}"]
     build = Build(ROOT / "build" / name, options)

@@ -31,6 +31,8 @@ PARSING_FLAG = re.compile(
 FLAGS_WITH_VALUE = {"-I", "-isystem", "-D", "-U", "-include", "-x"}
 # -H lists each header on stderr, behind a dot for each level of nesting.
 EXTRA_FLAGS = ("-H", "-Wno-unknown-warning-option")
+INCLUDE_LINE = re.compile(r'#include ?[<"](.*)[>"]')
+UNITY_NAME = re.compile(r"-unity\d+\.c(pp)?$")
 HEADER_LINE = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
 
 
@@ -38,6 +40,15 @@ HEADER_LINE = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
 class Unit:
     source: Path
     flags: tuple[str, ...]
+
+    @functools.cached_property
+    def members(self) -> list[Path]:
+        """The project's sources in the unit, which are several if Meson has joined them."""
+        sources = [self.source]
+        if UNITY_NAME.search(self.source.name):
+            names = INCLUDE_LINE.findall((ROOT / self.source).read_text())
+            sources = list(map(from_root, names))
+        return [source for source in sources if source.parts[0] not in ("/", "build", ".venv")]
 
 
 def from_root(name: str) -> Path:
@@ -61,7 +72,7 @@ def compiled_units() -> list[Unit]:
         Unit(from_root(entry["file"]), (*parsing_flags(entry["command"]), *EXTRA_FLAGS))
         for entry in entries
     )
-    return [unit for unit in units if unit.source.parts[0] not in ("/", "build", ".venv")]
+    return [unit for unit in units if unit.members]
 
 
 def digest(parts: Iterable[str]) -> str:
@@ -104,13 +115,11 @@ def units_for(files: list[Path]) -> list[Unit]:
     """The units of those sources, and of any that includes one of those headers itself."""
     headers = [file for file in files if file.suffix in HEADER_SUFFIXES]
 
-    def is_selected(unit: Unit) -> bool:
-        included = re.findall(r'#include [<"](.*)[>"]', (ROOT / unit.source).read_text())
-        return unit.source in files or any(
-            header.match(name) for name in included for header in headers
-        )
+    def is_selected(source: Path) -> bool:
+        included = INCLUDE_LINE.findall((ROOT / source).read_text())
+        return source in files or any(header.match(name) for name in included for header in headers)
 
-    return list(filter(is_selected, compiled_units()))
+    return [unit for unit in compiled_units() if any(map(is_selected, unit.members))]
 
 
 def check(files: list[Path]) -> bool:
@@ -119,7 +128,7 @@ def check(files: list[Path]) -> bool:
         MAIN_BUILD.compile(headers)
     units = units_for(files)
     sources = {file for file in files if file.suffix in (".c", ".cpp")}
-    for source in sorted(sources - {unit.source for unit in units}):
+    for source in sorted(sources - {member for unit in units for member in unit.members}):
         say(f"clang-tidy cannot check {source}: this build does not compile it")
 
     CACHE.mkdir(parents=True, exist_ok=True)

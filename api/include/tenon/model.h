@@ -31,7 +31,7 @@ typedef struct tn_sampler tn_sampler;
  * lives. NOT_FOUND for a missing file, INVALID_DATA for a malformed one, and UNSUPPORTED for a
  * model or a setting that this version or this device cannot run. Options:
  *   "weights"          "f32" (the default), "f16", "bf16", "q8" or "q4": how the matrices are held,
- *                      whatever the files store. Arithmetic is f32, or integer with the last two.
+ *                      whatever the files store. Sums are f32, or integer as a device chooses.
  *   "fallback"         1 lets nodes run on the host, as in tn_graph_compile.
  *   "fallback_device"  as in tn_graph_compile. */
 TN_EXPORT tn_status tn_model_load(tn_runtime* runtime, tn_device* device, const char* folder,

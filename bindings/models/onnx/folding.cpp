@@ -159,17 +159,18 @@ Folded combine(const Arrays& inputs, Operands operands,
   return result;
 }
 
-Rule binary(Operands operands, Binary function) {
+Rule binary_rule(Operands operands, Binary function) {
   return [=](const Arrays& inputs, const Settings&) { return combine(inputs, operands, function); };
 }
 
 template <typename Comparison>
 Rule comparison() {
-  return binary(Operands::compared,
-                [](const Dim& left, const Dim& right) { return truth(Comparison()(left, right)); });
+  return binary_rule(Operands::compared, [](const Dim& left, const Dim& right) {
+    return truth(Comparison()(left, right));
+  });
 }
 
-Rule unary(Operands operands, Dim (*function)(const Dim&)) {
+Rule unary_rule(Operands operands, Dim (*function)(const Dim&)) {
   return [=](const Arrays& inputs, const Settings&) {
     return combine({inputs[0], inputs[0]}, operands,
                    [&](const Dim& value, const Dim&) { return function(value); });
@@ -331,19 +332,20 @@ const std::map<std::string_view, Rule>& rules() {
   using enum Operands;
   // Never destroyed, so that a static destructor can still run a model.
   static const auto* table = new std::map<std::string_view, Rule>{
-      {"add", binary(integers, wrapping<std::plus<>>)},
-      {"sub", binary(integers, wrapping<std::minus<>>)},
-      {"mul", binary(integers, wrapping<std::multiplies<>>)},
+      {"add", binary_rule(integers, wrapping<std::plus<>>)},
+      {"sub", binary_rule(integers, wrapping<std::minus<>>)},
+      {"mul", binary_rule(integers, wrapping<std::multiplies<>>)},
       {"div", division(false)},
       {"remainder", division(true)},
-      {"minimum", binary(integers, minimum)},
-      {"maximum", binary(integers, maximum)},
-      {"neg", unary(integers, negated)},
-      {"abs", unary(integers, [](const Dim& value) { return value < 0 ? negated(value) : value; })},
-      {"bitwise_and", binary(booleans, minimum)},
-      {"bitwise_or", binary(booleans, maximum)},
-      {"bitwise_xor", binary(booleans, wrapping<std::minus<>>)},
-      {"bitwise_not", unary(booleans, [](const Dim& value) { return 1 - value; })},
+      {"minimum", binary_rule(integers, minimum)},
+      {"maximum", binary_rule(integers, maximum)},
+      {"neg", unary_rule(integers, negated)},
+      {"abs",
+       unary_rule(integers, [](const Dim& value) { return value < 0 ? negated(value) : value; })},
+      {"bitwise_and", binary_rule(booleans, minimum)},
+      {"bitwise_or", binary_rule(booleans, maximum)},
+      {"bitwise_xor", binary_rule(booleans, wrapping<std::minus<>>)},
+      {"bitwise_not", unary_rule(booleans, [](const Dim& value) { return 1 - value; })},
       {"equal", comparison<std::equal_to<>>()},
       {"not_equal", comparison<std::not_equal_to<>>()},
       {"less", comparison<std::less<>>()},

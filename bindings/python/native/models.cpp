@@ -13,7 +13,7 @@ using Sequence = Owned<tn_sequence, tn_sequence_release>;
 using Sampler = Owned<tn_sampler, tn_sampler_release>;
 
 template <typename Element, size_t rank>
-using HostArray = nb::ndarray<Element, nb::ndim<rank>, nb::c_contig, nb::device::cpu>;
+using RankedArray = nb::ndarray<Element, nb::ndim<rank>, nb::c_contig, nb::device::cpu>;
 
 Model load_model(const AnyHandle& runtime, const AnyHandle& device, nb::handle path,
                  const nb::dict& given) {
@@ -26,8 +26,8 @@ Model load_model(const AnyHandle& runtime, const AnyHandle& device, nb::handle p
 }
 
 // Each row of `logits` must be as long as the model's vocabulary.
-void feed(const Sequence& sequence, const HostArray<const int64_t, 1>& tokens,
-          const HostArray<float, 2>& logits) {
+void feed(const Sequence& sequence, const RankedArray<const int64_t, 1>& tokens,
+          const RankedArray<float, 2>& logits) {
   invoke([&] {
     return tn_sequence_feed(sequence.get(), tokens.data(), tokens.size(), logits.data(),
                             logits.shape(0));
@@ -67,7 +67,8 @@ void bind_models(nb::module_& module) {
     return Sampler::create(
         [&](tn_sampler** out) { return tn_sampler_create(options.data(), options.count(), out); });
   });
-  module.def("sampler_sample", [](const Sampler& sampler, const HostArray<const float, 1>& logits) {
+  module.def("sampler_sample", [](const Sampler& sampler,
+                                  const RankedArray<const float, 1>& logits) {
     int64_t token = 0;
     invoke([&] { return tn_sampler_sample(sampler.get(), logits.data(), logits.size(), &token); });
     return token;

@@ -13,7 +13,7 @@ namespace {
 
 using Session = Owned<tn_session, tn_session_release>;
 using Results = Owned<tn_results, tn_results_release>;
-using HostArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+using FedArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 
 Session load_file(const AnyHandle& runtime, const AnyHandle& device, nb::handle given_path,
                   const nb::dict& given) {
@@ -40,12 +40,12 @@ Session load_bytes(const AnyHandle& runtime, const AnyHandle& device, const nb::
 struct Feed {
   std::string name;
   tn_tensor_type type;
-  HostArray array;
+  FedArray array;
 };
 
 // From (name, type, array).
 Feed to_feed(nb::handle input) {
-  Feed feed{to_text(input[0]), to_tensor_type(input[1]), nb::cast<HostArray>(input[2], false)};
+  Feed feed{to_text(input[0]), to_tensor_type(input[1]), nb::cast<FedArray>(input[2], false)};
   if (dense_size(feed.type) != feed.array.nbytes()) {
     throw Error(TN_ERROR_INVALID_ARGUMENT, "the data of '" + feed.name + "' is not of its type");
   }

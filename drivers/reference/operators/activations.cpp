@@ -29,18 +29,17 @@ void run_clamp(const Call& call) {
   });
 }
 
-constexpr Operator operators[] = {
-    {"relu", Class::composite, 1, "", run_relu},
-    {"sigmoid", Class::composite, 1, "", run_real<sigmoid>},
-    {"silu", Class::composite, 1, "", run_real<silu>},
-    {"gelu", Class::composite, 1, "approximation", run_gelu},
-    {"swiglu", Class::composite, 2, "", run_swiglu},
-    {"clamp", Class::composite, 3, "", run_clamp},
-};
-
 }  // namespace
 
 std::span<const Operator> activation_operators() {
+  static constexpr Operator operators[] = {
+      {"relu", Class::composite, 1, "", run_relu},
+      {"sigmoid", Class::composite, 1, "", run_real<sigmoid>},
+      {"silu", Class::composite, 1, "", run_real<silu>},
+      {"gelu", Class::composite, 1, "approximation", run_gelu},
+      {"swiglu", Class::composite, 2, "", run_swiglu},
+      {"clamp", Class::composite, 3, "", run_clamp},
+  };
   return operators;
 }
 

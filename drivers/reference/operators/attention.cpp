@@ -113,14 +113,13 @@ void run_attention(const Call& call) {
   }
 }
 
-constexpr Operator operators[] = {
-    {"rotary", Class::composite, 3, "pairing", run_rotary},
-    {"attention", Class::composite, 6, "scale causal hidden_row", run_attention},
-};
-
 }  // namespace
 
 std::span<const Operator> attention_operators() {
+  static constexpr Operator operators[] = {
+      {"rotary", Class::composite, 3, "pairing", run_rotary},
+      {"attention", Class::composite, 6, "scale causal hidden_row", run_attention},
+  };
   return operators;
 }
 

@@ -132,32 +132,31 @@ void run_select(const Call& call) {
   }
 }
 
-constexpr Operator operators[] = {
-    {"add", Class::core, 2, "", run_wrapping<std::plus<>>},
-    {"sub", Class::core, 2, "", run_wrapping<std::minus<>>},
-    {"mul", Class::core, 2, "", run_wrapping<std::multiplies<>>},
-    {"div", Class::core, 2, "rounding", run_div},
-    {"remainder", Class::core, 2, "rounding", run_remainder},
-    {"pow", Class::core, 2, "", run_pow},
-    {"maximum", Class::core, 2, "", run_maximum},
-    {"minimum", Class::core, 2, "", run_minimum},
-    {"bitwise_and", Class::core, 2, "", run_bitwise<std::bit_and<>>},
-    {"bitwise_or", Class::core, 2, "", run_bitwise<std::bit_or<>>},
-    {"bitwise_xor", Class::core, 2, "", run_bitwise<std::bit_xor<>>},
-    {"shift_left", Class::core, 2, "", run_shift_left},
-    {"shift_right", Class::core, 2, "", run_shift_right},
-    {"equal", Class::core, 2, "", run_comparison<std::equal_to<>>},
-    {"not_equal", Class::core, 2, "", run_comparison<std::not_equal_to<>>},
-    {"less", Class::core, 2, "", run_comparison<std::less<>>},
-    {"less_equal", Class::core, 2, "", run_comparison<std::less_equal<>>},
-    {"greater", Class::core, 2, "", run_comparison<std::greater<>>},
-    {"greater_equal", Class::core, 2, "", run_comparison<std::greater_equal<>>},
-    {"select", Class::core, 3, "", run_select},
-};
-
 }  // namespace
 
 std::span<const Operator> binary_operators() {
+  static constexpr Operator operators[] = {
+      {"add", Class::core, 2, "", run_wrapping<std::plus<>>},
+      {"sub", Class::core, 2, "", run_wrapping<std::minus<>>},
+      {"mul", Class::core, 2, "", run_wrapping<std::multiplies<>>},
+      {"div", Class::core, 2, "rounding", run_div},
+      {"remainder", Class::core, 2, "rounding", run_remainder},
+      {"pow", Class::core, 2, "", run_pow},
+      {"maximum", Class::core, 2, "", run_maximum},
+      {"minimum", Class::core, 2, "", run_minimum},
+      {"bitwise_and", Class::core, 2, "", run_bitwise<std::bit_and<>>},
+      {"bitwise_or", Class::core, 2, "", run_bitwise<std::bit_or<>>},
+      {"bitwise_xor", Class::core, 2, "", run_bitwise<std::bit_xor<>>},
+      {"shift_left", Class::core, 2, "", run_shift_left},
+      {"shift_right", Class::core, 2, "", run_shift_right},
+      {"equal", Class::core, 2, "", run_comparison<std::equal_to<>>},
+      {"not_equal", Class::core, 2, "", run_comparison<std::not_equal_to<>>},
+      {"less", Class::core, 2, "", run_comparison<std::less<>>},
+      {"less_equal", Class::core, 2, "", run_comparison<std::less_equal<>>},
+      {"greater", Class::core, 2, "", run_comparison<std::greater<>>},
+      {"greater_equal", Class::core, 2, "", run_comparison<std::greater_equal<>>},
+      {"select", Class::core, 3, "", run_select},
+  };
   return operators;
 }
 

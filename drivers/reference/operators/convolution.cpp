@@ -213,22 +213,21 @@ void run_average_pool(const Call& call) {
   });
 }
 
-constexpr Operator operators[] = {
-    {"convolution", Class::core, 3, "strides dilations pads_begin pads_end groups",
-     run_convolution},
-    {"fused_convolution", Class::composite, 4,
-     "strides dilations pads_begin pads_end groups activation slope", run_fused_convolution},
-    {"convolution_transposed", Class::core, 3,
-     "strides dilations pads_begin pads_end output_padding groups", run_convolution_transposed},
-    {"max_pool", Class::core, 1, "kernel strides dilations pads_begin pads_end ceil_mode",
-     run_max_pool},
-    {"average_pool", Class::core, 1,
-     "kernel strides dilations pads_begin pads_end ceil_mode count_padding", run_average_pool},
-};
-
 }  // namespace
 
 std::span<const Operator> convolution_operators() {
+  static constexpr Operator operators[] = {
+      {"convolution", Class::core, 3, "strides dilations pads_begin pads_end groups",
+       run_convolution},
+      {"fused_convolution", Class::composite, 4,
+       "strides dilations pads_begin pads_end groups activation slope", run_fused_convolution},
+      {"convolution_transposed", Class::core, 3,
+       "strides dilations pads_begin pads_end output_padding groups", run_convolution_transposed},
+      {"max_pool", Class::core, 1, "kernel strides dilations pads_begin pads_end ceil_mode",
+       run_max_pool},
+      {"average_pool", Class::core, 1,
+       "kernel strides dilations pads_begin pads_end ceil_mode count_padding", run_average_pool},
+  };
   return operators;
 }
 

@@ -53,14 +53,13 @@ void run_random(const Call& call) {
   }
 }
 
-constexpr Operator operators[] = {
-    {"iota", Class::core, 0, "length dtype", run_iota},
-    {"random", Class::core, 1, "shape dtype", run_random},
-};
-
 }  // namespace
 
 std::span<const Operator> generation_operators() {
+  static constexpr Operator operators[] = {
+      {"iota", Class::core, 0, "length dtype", run_iota},
+      {"random", Class::core, 1, "shape dtype", run_random},
+  };
   return operators;
 }
 

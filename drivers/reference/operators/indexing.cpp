@@ -70,16 +70,15 @@ void run_scatter_elements(const Call& call) {
   }
 }
 
-constexpr Operator operators[] = {
-    {"gather", Class::core, 2, "axis negative_indices", run_gather},
-    {"gather_elements", Class::core, 2, "axis negative_indices", run_gather_elements},
-    {"scatter", Class::core, 3, "axis negative_indices reduction", run_scatter},
-    {"scatter_elements", Class::core, 3, "axis negative_indices reduction", run_scatter_elements},
-};
-
 }  // namespace
 
 std::span<const Operator> indexing_operators() {
+  static constexpr Operator operators[] = {
+      {"gather", Class::core, 2, "axis negative_indices", run_gather},
+      {"gather_elements", Class::core, 2, "axis negative_indices", run_gather_elements},
+      {"scatter", Class::core, 3, "axis negative_indices reduction", run_scatter},
+      {"scatter_elements", Class::core, 3, "axis negative_indices reduction", run_scatter_elements},
+  };
   return operators;
 }
 

@@ -85,15 +85,14 @@ void run_quantized_linear(const Call& call) {
   call.result().store_all(values);
 }
 
-constexpr Operator operators[] = {
-    {"matmul", Class::core, 2, "", run_matmul},
-    {"linear", Class::composite, 4, "activation slope", run_linear},
-    {"quantized_linear", Class::composite, 4, "bits", run_quantized_linear},
-};
-
 }  // namespace
 
 std::span<const Operator> matmul_operators() {
+  static constexpr Operator operators[] = {
+      {"matmul", Class::core, 2, "", run_matmul},
+      {"linear", Class::composite, 4, "activation slope", run_linear},
+      {"quantized_linear", Class::composite, 4, "bits", run_quantized_linear},
+  };
   return operators;
 }
 

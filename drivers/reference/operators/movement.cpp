@@ -30,15 +30,14 @@ void run_pad(const Call& call) {
   interior.copy_all(x);
 }
 
-constexpr Operator operators[] = {
-    {"copy", Class::core, 1, "", run_copy},
-    {"cast", Class::core, 1, "dtype", run_cast},
-    {"pad", Class::composite, 2, "pads_begin pads_end", run_pad},
-};
-
 }  // namespace
 
 std::span<const Operator> movement_operators() {
+  static constexpr Operator operators[] = {
+      {"copy", Class::core, 1, "", run_copy},
+      {"cast", Class::core, 1, "dtype", run_cast},
+      {"pad", Class::composite, 2, "pads_begin pads_end", run_pad},
+  };
   return operators;
 }
 

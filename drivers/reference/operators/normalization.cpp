@@ -73,17 +73,16 @@ void run_batch_norm(const Call& call) {
   }
 }
 
-constexpr Operator operators[] = {
-    {"softmax", Class::composite, 1, "axis", run_softmax},
-    {"log_softmax", Class::composite, 1, "axis", run_log_softmax},
-    {"layer_norm", Class::composite, 3, "epsilon", run_layer_norm},
-    {"rms_norm", Class::composite, 2, "epsilon", run_rms_norm},
-    {"batch_norm", Class::composite, 5, "epsilon", run_batch_norm},
-};
-
 }  // namespace
 
 std::span<const Operator> normalization_operators() {
+  static constexpr Operator operators[] = {
+      {"softmax", Class::composite, 1, "axis", run_softmax},
+      {"log_softmax", Class::composite, 1, "axis", run_log_softmax},
+      {"layer_norm", Class::composite, 3, "epsilon", run_layer_norm},
+      {"rms_norm", Class::composite, 2, "epsilon", run_rms_norm},
+      {"batch_norm", Class::composite, 5, "epsilon", run_batch_norm},
+  };
   return operators;
 }
 

@@ -154,22 +154,21 @@ void run_sort(const Call& call) {
   }
 }
 
-constexpr Operator operators[] = {
-    {"reduce_sum", Class::core, 1, "axes keep_dims", run_total<std::plus<>, 0>},
-    {"reduce_prod", Class::core, 1, "axes keep_dims", run_total<std::multiplies<>, 1>},
-    {"reduce_max", Class::core, 1, "axes keep_dims", run_reduce_max},
-    {"reduce_min", Class::core, 1, "axes keep_dims", run_reduce_min},
-    {"reduce_mean", Class::composite, 1, "axes keep_dims", run_reduce_mean},
-    {"argmax", Class::core, 1, "axis keep_dims last", run_position<std::greater<>>},
-    {"argmin", Class::core, 1, "axis keep_dims last", run_position<std::less<>>},
-    {"cumsum", Class::core, 1, "axis exclusive reverse", run_scan<std::plus<>, 0>},
-    {"cumprod", Class::core, 1, "axis exclusive reverse", run_scan<std::multiplies<>, 1>},
-    {"sort", Class::core, 1, "axis descending", run_sort},
-};
-
 }  // namespace
 
 std::span<const Operator> reduction_operators() {
+  static constexpr Operator operators[] = {
+      {"reduce_sum", Class::core, 1, "axes keep_dims", run_total<std::plus<>, 0>},
+      {"reduce_prod", Class::core, 1, "axes keep_dims", run_total<std::multiplies<>, 1>},
+      {"reduce_max", Class::core, 1, "axes keep_dims", run_reduce_max},
+      {"reduce_min", Class::core, 1, "axes keep_dims", run_reduce_min},
+      {"reduce_mean", Class::composite, 1, "axes keep_dims", run_reduce_mean},
+      {"argmax", Class::core, 1, "axis keep_dims last", run_position<std::greater<>>},
+      {"argmin", Class::core, 1, "axis keep_dims last", run_position<std::less<>>},
+      {"cumsum", Class::core, 1, "axis exclusive reverse", run_scan<std::plus<>, 0>},
+      {"cumprod", Class::core, 1, "axis exclusive reverse", run_scan<std::multiplies<>, 1>},
+      {"sort", Class::core, 1, "axis descending", run_sort},
+  };
   return operators;
 }
 

@@ -41,30 +41,29 @@ double rsqrt(double x) {
   return 1 / std::sqrt(x);
 }
 
-constexpr Operator operators[] = {
-    {"neg", Class::core, 1, "", run_neg},
-    {"abs", Class::core, 1, "", run_abs},
-    {"sign", Class::core, 1, "", run_sign},
-    {"floor", Class::core, 1, "", run_real<::floor>},
-    {"ceil", Class::core, 1, "", run_real<::ceil>},
-    {"round", Class::core, 1, "", run_real<::nearbyint>},
-    {"sqrt", Class::core, 1, "", run_real<::sqrt>},
-    {"rsqrt", Class::core, 1, "", run_real<rsqrt>},
-    {"exp", Class::core, 1, "", run_real<::exp>},
-    {"expm1", Class::core, 1, "", run_real<::expm1>},
-    {"log", Class::core, 1, "", run_real<::log>},
-    {"log1p", Class::core, 1, "", run_real<::log1p>},
-    {"sin", Class::core, 1, "", run_real<::sin>},
-    {"cos", Class::core, 1, "", run_real<::cos>},
-    {"tanh", Class::core, 1, "", run_real<::tanh>},
-    {"erf", Class::core, 1, "", run_real<::erf>},
-    {"is_nan", Class::core, 1, "", run_is_nan},
-    {"bitwise_not", Class::core, 1, "", run_bitwise_not},
-};
-
 }  // namespace
 
 std::span<const Operator> unary_operators() {
+  static constexpr Operator operators[] = {
+      {"neg", Class::core, 1, "", run_neg},
+      {"abs", Class::core, 1, "", run_abs},
+      {"sign", Class::core, 1, "", run_sign},
+      {"floor", Class::core, 1, "", run_real<::floor>},
+      {"ceil", Class::core, 1, "", run_real<::ceil>},
+      {"round", Class::core, 1, "", run_real<::nearbyint>},
+      {"sqrt", Class::core, 1, "", run_real<::sqrt>},
+      {"rsqrt", Class::core, 1, "", run_real<rsqrt>},
+      {"exp", Class::core, 1, "", run_real<::exp>},
+      {"expm1", Class::core, 1, "", run_real<::expm1>},
+      {"log", Class::core, 1, "", run_real<::log>},
+      {"log1p", Class::core, 1, "", run_real<::log1p>},
+      {"sin", Class::core, 1, "", run_real<::sin>},
+      {"cos", Class::core, 1, "", run_real<::cos>},
+      {"tanh", Class::core, 1, "", run_real<::tanh>},
+      {"erf", Class::core, 1, "", run_real<::erf>},
+      {"is_nan", Class::core, 1, "", run_is_nan},
+      {"bitwise_not", Class::core, 1, "", run_bitwise_not},
+  };
   return operators;
 }
 

@@ -9,7 +9,7 @@ namespace tenon::hal {
 namespace {
 
 // Exporters repeat heads with three views and transpose keys with three more.
-constexpr int most_views = 8;
+constexpr int most_peeled_views = 8;
 
 Shape with_matrices_of(Shape leading, Expr value) {
   leading.push_back(value.dim(-2));
@@ -107,7 +107,7 @@ bool has_same_matrices(const Shape& left, const Shape& right) {
 
 WithNumber as_scaled_view(Rewriter& graph, Expr value, int depth) {
   const Node* node = graph.producer(value);
-  if (node == nullptr || !is_used_once(graph, value) || depth == most_views) {
+  if (node == nullptr || !is_used_once(graph, value) || depth == most_peeled_views) {
     return {value, 1};
   }
   if (!is_view_node(*node)) {
@@ -121,7 +121,7 @@ WithNumber as_scaled_view(Rewriter& graph, Expr value, int depth) {
 Stack stack_of(Rewriter& graph, Expr operand, const Shape& full) {
   Stack stack{is_aligned(operand.shape(), full) ? operand : operand.broadcast(full)};
   int views = 0;
-  while (views < most_views && peel_view(graph, stack)) {
+  while (views < most_peeled_views && peel_view(graph, stack)) {
     ++views;
   }
   return stack;

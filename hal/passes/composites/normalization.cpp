@@ -103,12 +103,12 @@ std::optional<RootMeanSquare> take_root(Rewriter& graph, Product& product) {
 }
 
 // The inputs of both norms.
-enum Input : uint8_t { rows, weight, bias };
+enum NormInput : uint8_t { norm_weight = 1, norm_bias };
 
 // The norm that gives `value`, with one more input, if it has such an input still to apply.
-Expr with_input(Rewriter& graph, Expr value, Input position, Expr operand) {
+Expr with_input(Rewriter& graph, Expr value, NormInput position, Expr operand) {
   const Node* norm = graph.producer(value, "layer_norm");
-  if (norm == nullptr && position == weight) {
+  if (norm == nullptr && position == norm_weight) {
     norm = graph.producer(value, "rms_norm");
   }
   if (norm == nullptr || !is_used_once(graph, value)) {
@@ -125,7 +125,7 @@ Expr with_input(Rewriter& graph, Expr value, Input position, Expr operand) {
   return inputs[position] ? graph.repeat(*norm, inputs) : Expr();
 }
 
-Expr absorb_operand(Rewriter& graph, const Node& node, Input position) {
+Expr absorb_operand(Rewriter& graph, const Node& node, NormInput position) {
   for (const auto& [value, operand] : either_order(graph, node)) {
     if (const Expr norm = with_input(graph, value, position, operand)) {
       return norm;
@@ -154,7 +154,7 @@ Expr normalize(Rewriter& graph, const RootMeanSquare& root, const Product& rest)
   if (rest.factors.empty()) {
     return norm;
   }
-  const Expr weighted = with_input(graph, norm, weight, rest.factors.front());
+  const Expr weighted = with_input(graph, norm, norm_weight, rest.factors.front());
   return weighted ? weighted : norm * rest.factors.front();
 }
 
@@ -183,7 +183,7 @@ Expr norm_from_gain(Rewriter& graph, Expr scaled, Expr offset) {
                           ? normalize(graph, *root, product)
                           : Expr();
     if (norm) {
-      const Expr shifted = with_input(graph, norm, bias, shift);
+      const Expr shifted = with_input(graph, norm, norm_bias, shift);
       return shifted ? shifted : norm + shift;
     }
   }
@@ -195,7 +195,7 @@ Expr norm_from_gain(Rewriter& graph, Expr scaled, Expr offset) {
 Expr recognize_norm(Rewriter& graph, const Node& node) {
   const std::string& name = node.schema->name;
   if (name == "mul" || name == "div") {
-    const Expr weighted = name == "mul" ? absorb_operand(graph, node, weight) : Expr();
+    const Expr weighted = name == "mul" ? absorb_operand(graph, node, norm_weight) : Expr();
     return weighted ? weighted : norm_from_product(graph, graph.output(node));
   }
   if (name != "add") {
@@ -206,7 +206,7 @@ Expr recognize_norm(Rewriter& graph, const Node& node) {
       return norm;
     }
   }
-  return absorb_operand(graph, node, bias);
+  return absorb_operand(graph, node, norm_bias);
 }
 
 // The maximum must have been subtracted: without that, a large x gives a NaN that softmax does not.

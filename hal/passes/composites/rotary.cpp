@@ -13,7 +13,7 @@ constexpr int64_t most_table_elements = int64_t{1} << 22;
 constexpr int most_table_steps = 16;
 
 // The u or the v of every pair of a tensor, in row-major order.
-struct Member {
+struct PairMember {
   Expr source;  // the tensor, before any reshapes
   Shape shape;  // in which its last axis holds the features
   Dim pairs;
@@ -26,14 +26,14 @@ bool is_on_last_axis(Rewriter& graph, const Node& node) {
 }
 
 // One side of a tensor [..., R, 2].
-Member side_of_pairs(Rewriter& graph, Expr whole, bool is_second) {
+PairMember side_of_pairs(Rewriter& graph, Expr whole, bool is_second) {
   Shape shape = whole.shape();
   shape.pop_back();
   const Dim pairs = std::exchange(shape.back(), shape.back() * 2);
   return {without_reshapes(graph, whole), shape, pairs, true, is_second};
 }
 
-std::optional<Member> member_of(Rewriter& graph, Expr value) {
+std::optional<PairMember> member_of(Rewriter& graph, Expr value) {
   const Node* node = graph.producer(without_reshapes(graph, value));
   const std::string_view name = node != nullptr ? node->schema->name : std::string_view();
   if ((name != "slice" && name != "gather") || !is_on_last_axis(graph, *node)) {
@@ -60,13 +60,13 @@ std::optional<Member> member_of(Rewriter& graph, Expr value) {
       !(length * 2).never_exceeds(features)) {
     return std::nullopt;
   }
-  return Member{without_reshapes(graph, whole), whole.shape(), length, is_adjacent, start != 0};
+  return PairMember{without_reshapes(graph, whole), whole.shape(), length, is_adjacent, start != 0};
 }
 
 // The first member, if the two are u and v of the same pairs and `concat` joins such members.
-std::optional<Member> pair_of(Rewriter& graph, Expr u, Expr v, const Node& concat) {
-  std::optional<Member> first = member_of(graph, u);
-  const std::optional<Member> second = member_of(graph, v);
+std::optional<PairMember> pair_of(Rewriter& graph, Expr u, Expr v, const Node& concat) {
+  std::optional<PairMember> first = member_of(graph, u);
+  const std::optional<PairMember> second = member_of(graph, v);
   if (!first || !second || first->is_second || !second->is_second ||
       !is_same(graph, first->source, second->source) || first->shape != second->shape ||
       first->pairs != second->pairs || first->is_adjacent != second->is_adjacent) {
@@ -104,7 +104,7 @@ Expr rotate(Expr x, Expr cos, Expr sin, bool is_adjacent) {
 }
 
 // `part` is u * cos - v * sin, perhaps with a last axis of 1 on which the pairs are stacked.
-Expr rotate_members(const Member& member, Expr part, Expr cos, Expr sin) {
+Expr rotate_members(const PairMember& member, Expr part, Expr cos, Expr sin) {
   Shape half = member.shape;
   half.back() = member.pairs;
   Shape stacked = half;
@@ -146,7 +146,7 @@ Expr rotary_from_parts(Rewriter& graph, const Node& concat) {
           !is_second_part(u, v, cos, sin)) {
         continue;
       }
-      const std::optional<Member> member = pair_of(graph, u, v, concat);
+      const std::optional<PairMember> member = pair_of(graph, u, v, concat);
       if (const Expr rotated = member ? rotate_members(*member, first, cos, sin) : Expr()) {
         return rotated.reshape(graph.output(concat).shape());
       }
@@ -241,7 +241,7 @@ class TableCheck {
 };
 
 // The u of a value whose pairs are (-v, u).
-std::optional<Member> quarter_turn_of(Rewriter& graph, Expr value) {
+std::optional<PairMember> quarter_turn_of(Rewriter& graph, Expr value) {
   const Node* concat = graph.producer(without_reshapes(graph, value), "concat");
   if (!joins_two(graph, concat)) {
     return std::nullopt;
@@ -254,7 +254,7 @@ std::optional<Member> quarter_turn_of(Rewriter& graph, Expr value) {
 Expr rotary_from_sum(Rewriter& graph, Expr result, const Node& straight, const Node& turned,
                      CheckedTables& checked) {
   for (const auto& [quarter_turn, sin] : either_order(graph, turned)) {
-    const std::optional<Member> member = quarter_turn_of(graph, quarter_turn);
+    const std::optional<PairMember> member = quarter_turn_of(graph, quarter_turn);
     if (!member || !has_same_count(quarter_turn, result) || result.rank() == 0) {
       continue;
     }

@@ -111,15 +111,14 @@ void plan_attention(Planning& planning, int /*code*/) {
                   arguments);
 }
 
-constexpr Operator family[] = {
-    {"rotary", "pairing", 3, plan_rotary},
-    {"attention", "scale causal hidden_row", 6, plan_attention},
-};
-
 }  // namespace
 
 std::span<const Operator> attention_operators() {
-  return family;
+  static constexpr Operator operators[] = {
+      {"rotary", "pairing", 3, plan_rotary},
+      {"attention", "scale causal hidden_row", 6, plan_attention},
+  };
+  return operators;
 }
 
 }  // namespace tenon::portable

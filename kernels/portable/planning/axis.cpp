@@ -199,27 +199,26 @@ void plan_normalize(Planning& planning, int kind) {
                   arguments);
 }
 
-constexpr Operator family[] = {
-    {"reduce_sum", "axes keep_dims", 1, plan_total, TN_SUM},
-    {"reduce_prod", "axes keep_dims", 1, plan_total, TN_PRODUCT},
-    {"reduce_max", "axes keep_dims", 1, plan_total, TN_MAXIMUM},
-    {"reduce_min", "axes keep_dims", 1, plan_total, TN_MINIMUM},
-    {"reduce_mean", "axes keep_dims", 1, plan_mean},
-    {"argmax", "axis keep_dims last", 1, plan_search, TN_MAXIMUM},
-    {"argmin", "axis keep_dims last", 1, plan_search, TN_MINIMUM},
-    {"cumsum", "axis exclusive reverse", 1, plan_scan, TN_SUM},
-    {"cumprod", "axis exclusive reverse", 1, plan_scan, TN_PRODUCT},
-    {"sort", "axis descending", 1, plan_sort},
-    {"softmax", "axis", 1, plan_normalize, NORM_SOFTMAX},
-    {"log_softmax", "axis", 1, plan_normalize, NORM_LOG_SOFTMAX},
-    {"layer_norm", "epsilon", 3, plan_normalize, NORM_LAYER},
-    {"rms_norm", "epsilon", 2, plan_normalize, NORM_RMS},
-};
-
 }  // namespace
 
 std::span<const Operator> axis_operators() {
-  return family;
+  static constexpr Operator operators[] = {
+      {"reduce_sum", "axes keep_dims", 1, plan_total, TN_SUM},
+      {"reduce_prod", "axes keep_dims", 1, plan_total, TN_PRODUCT},
+      {"reduce_max", "axes keep_dims", 1, plan_total, TN_MAXIMUM},
+      {"reduce_min", "axes keep_dims", 1, plan_total, TN_MINIMUM},
+      {"reduce_mean", "axes keep_dims", 1, plan_mean},
+      {"argmax", "axis keep_dims last", 1, plan_search, TN_MAXIMUM},
+      {"argmin", "axis keep_dims last", 1, plan_search, TN_MINIMUM},
+      {"cumsum", "axis exclusive reverse", 1, plan_scan, TN_SUM},
+      {"cumprod", "axis exclusive reverse", 1, plan_scan, TN_PRODUCT},
+      {"sort", "axis descending", 1, plan_sort},
+      {"softmax", "axis", 1, plan_normalize, NORM_SOFTMAX},
+      {"log_softmax", "axis", 1, plan_normalize, NORM_LOG_SOFTMAX},
+      {"layer_norm", "epsilon", 3, plan_normalize, NORM_LAYER},
+      {"rms_norm", "epsilon", 2, plan_normalize, NORM_RMS},
+  };
+  return operators;
 }
 
 }  // namespace tenon::portable

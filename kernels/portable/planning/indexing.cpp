@@ -76,13 +76,6 @@ void plan_scatter(Planning& planning, int kind) {
                   arguments);
 }
 
-constexpr Operator family[] = {
-    {"gather", "axis negative_indices", 2, plan_gather, slices},
-    {"gather_elements", "axis negative_indices", 2, plan_gather, elements},
-    {"scatter", "axis negative_indices reduction", 3, plan_scatter, slices},
-    {"scatter_elements", "axis negative_indices reduction", 3, plan_scatter, elements},
-};
-
 }  // namespace
 
 void launch_gather_elements(Planning& planning, const View& result, const View& data,
@@ -91,7 +84,13 @@ void launch_gather_elements(Planning& planning, const View& result, const View& 
 }
 
 std::span<const Operator> indexing_operators() {
-  return family;
+  static constexpr Operator operators[] = {
+      {"gather", "axis negative_indices", 2, plan_gather, slices},
+      {"gather_elements", "axis negative_indices", 2, plan_gather, elements},
+      {"scatter", "axis negative_indices reduction", 3, plan_scatter, slices},
+      {"scatter_elements", "axis negative_indices reduction", 3, plan_scatter, elements},
+  };
+  return operators;
 }
 
 }  // namespace tenon::portable

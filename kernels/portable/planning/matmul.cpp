@@ -128,12 +128,6 @@ void plan_quantized_linear(Planning& planning, int /*code*/) {
                   arguments);
 }
 
-constexpr Operator family[] = {
-    {"matmul", "", 2, plan_matmul},
-    {"linear", "activation slope", 4, plan_linear},
-    {"quantized_linear", "bits", 4, plan_quantized_linear},
-};
-
 }  // namespace
 
 Activation activation_of(const Planning& planning) {
@@ -157,7 +151,12 @@ Activation activation_of(const Planning& planning) {
 }
 
 std::span<const Operator> matmul_operators() {
-  return family;
+  static constexpr Operator operators[] = {
+      {"matmul", "", 2, plan_matmul},
+      {"linear", "activation slope", 4, plan_linear},
+      {"quantized_linear", "bits", 4, plan_quantized_linear},
+  };
+  return operators;
 }
 
 }  // namespace tenon::portable

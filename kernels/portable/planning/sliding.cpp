@@ -96,23 +96,22 @@ void plan_pool(Planning& planning, int kind) {
   launch_sliding(planning, arguments);
 }
 
-// output_padding and ceil_mode decide only the result's shape.
-constexpr Operator family[] = {
-    {"convolution", "strides dilations pads_begin pads_end groups", 3, plan_convolution, 0},
-    {"fused_convolution", "strides dilations pads_begin pads_end groups activation slope", 4,
-     plan_fused_convolution},
-    {"convolution_transposed", "strides dilations pads_begin pads_end output_padding groups", 3,
-     plan_convolution, 1},
-    {"max_pool", "kernel strides dilations pads_begin pads_end ceil_mode", 1, plan_pool,
-     WINDOW_MAXIMUM},
-    {"average_pool", "kernel strides dilations pads_begin pads_end ceil_mode count_padding", 1,
-     plan_pool, WINDOW_AVERAGE},
-};
-
 }  // namespace
 
 std::span<const Operator> sliding_operators() {
-  return family;
+  // output_padding and ceil_mode decide only the result's shape.
+  static constexpr Operator operators[] = {
+      {"convolution", "strides dilations pads_begin pads_end groups", 3, plan_convolution, 0},
+      {"fused_convolution", "strides dilations pads_begin pads_end groups activation slope", 4,
+       plan_fused_convolution},
+      {"convolution_transposed", "strides dilations pads_begin pads_end output_padding groups", 3,
+       plan_convolution, 1},
+      {"max_pool", "kernel strides dilations pads_begin pads_end ceil_mode", 1, plan_pool,
+       WINDOW_MAXIMUM},
+      {"average_pool", "kernel strides dilations pads_begin pads_end ceil_mode count_padding", 1,
+       plan_pool, WINDOW_AVERAGE},
+  };
+  return operators;
 }
 
 }  // namespace tenon::portable

@@ -11,7 +11,6 @@ namespace {
 
 using schemas::Range;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr Range float_domain = {.low = -4, .high = 4};
 constexpr Range integer_domain = {.low = -50, .high = 50};
 // Its square is far past f32's precision, yet sums of thousands still resolve the spread.

@@ -11,7 +11,6 @@
 namespace tenon::conformance {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr uint64_t half_sign = 0x8000;
 constexpr uint64_t half_infinity = 0x7C00;
 constexpr uint64_t half_nan = 0x7E00;

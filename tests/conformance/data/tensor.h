@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <tenon/tenon.hpp>
 #include <vector>
 
 namespace tenon::conformance {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 using Bytes = std::vector<uint8_t>;
 

@@ -10,7 +10,6 @@
 namespace tenon::conformance {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 // Small enough for the response to be linear, and far above the oracle's own rounding.
 constexpr double nudge = 0x1p-30;
 // One ill-conditioned row may dominate, and a nudge's random signs cancel in it by a factor of 30

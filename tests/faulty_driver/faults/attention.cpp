@@ -126,20 +126,19 @@ void rotary_always_pairs_halves(Invocation& call) {
   call.run();
 }
 
-constexpr Fault faults[] = {
-    {"f16_score_overflows_before_scaling", "attention", f16_score_overflows_before_scaling},
-    {"unused_cache_slots_leak", "attention", unused_cache_slots_leak},
-    {"first_block_all_masked_gives_nan", "attention", first_block_all_masked_gives_nan},
-    {"fully_masked_row_gives_nan", "attention", fully_masked_row_gives_nan},
-    {"causal_mask_anchored_top_left", "attention", causal_mask_anchored_top_left},
-    {"grouped_heads_interleaved", "attention", grouped_heads_interleaved},
-    {"angles_held_in_the_type_of_x", "rotary", angles_held_in_the_type_of_x},
-    {"rotary_always_pairs_halves", "rotary", rotary_always_pairs_halves},
-};
-
 }  // namespace
 
 std::span<const Fault> attention_faults() {
+  static constexpr Fault faults[] = {
+      {"f16_score_overflows_before_scaling", "attention", f16_score_overflows_before_scaling},
+      {"unused_cache_slots_leak", "attention", unused_cache_slots_leak},
+      {"first_block_all_masked_gives_nan", "attention", first_block_all_masked_gives_nan},
+      {"fully_masked_row_gives_nan", "attention", fully_masked_row_gives_nan},
+      {"causal_mask_anchored_top_left", "attention", causal_mask_anchored_top_left},
+      {"grouped_heads_interleaved", "attention", grouped_heads_interleaved},
+      {"angles_held_in_the_type_of_x", "rotary", angles_held_in_the_type_of_x},
+      {"rotary_always_pairs_halves", "rotary", rotary_always_pairs_halves},
+  };
   return faults;
 }
 

@@ -169,31 +169,30 @@ void negative_stride_walked_forwards(Invocation& call) {
   call.run();
 }
 
-constexpr Fault faults[] = {
-    {"strided_output_written_as_dense", "add", strided_output_written_as_dense},
-    {"storage_offset_ignored", "neg", storage_offset_ignored},
-    {"strided_input_read_as_dense", "reduce_sum", strided_input_read_as_dense},
-    {"batch_stride_assumed_packed", "matmul", batch_stride_assumed_packed},
-    {"broadcast_column_taken_for_scalar", "add", broadcast_column_taken_for_scalar},
-    {"channels_last_read_as_channels_first", "batch_norm", channels_last_read_as_channels_first},
-    {"output_cleared_though_it_aliases_the_input", "rms_norm",
-     output_cleared_though_it_aliases_the_input},
-    {"vector_tail_runs_past_the_end", "add", vector_tail_runs_past_the_end},
-    {"last_vector_computed_whole", "relu", last_vector_computed_whole},
-    {"vector_tail_left_unwritten", "neg", vector_tail_left_unwritten},
-    {"vector_load_rounds_the_address_down", "reduce_sum", vector_load_rounds_the_address_down},
-    {"input_used_as_scratch", "sort", input_used_as_scratch},
-    {"workspace_assumed_zero", "reduce_mean", workspace_assumed_zero},
-    {"grid_stops_at_65535_rows", "softmax", grid_stops_at_65535_rows},
-    {"row_maximum_taken_over_one_block", "softmax", row_maximum_taken_over_one_block},
-    {"reduction_drops_its_last_partial_block", "reduce_sum",
-     reduction_drops_its_last_partial_block},
-    {"negative_stride_walked_forwards", "copy", negative_stride_walked_forwards},
-};
-
 }  // namespace
 
 std::span<const Fault> layout_faults() {
+  static constexpr Fault faults[] = {
+      {"strided_output_written_as_dense", "add", strided_output_written_as_dense},
+      {"storage_offset_ignored", "neg", storage_offset_ignored},
+      {"strided_input_read_as_dense", "reduce_sum", strided_input_read_as_dense},
+      {"batch_stride_assumed_packed", "matmul", batch_stride_assumed_packed},
+      {"broadcast_column_taken_for_scalar", "add", broadcast_column_taken_for_scalar},
+      {"channels_last_read_as_channels_first", "batch_norm", channels_last_read_as_channels_first},
+      {"output_cleared_though_it_aliases_the_input", "rms_norm",
+       output_cleared_though_it_aliases_the_input},
+      {"vector_tail_runs_past_the_end", "add", vector_tail_runs_past_the_end},
+      {"last_vector_computed_whole", "relu", last_vector_computed_whole},
+      {"vector_tail_left_unwritten", "neg", vector_tail_left_unwritten},
+      {"vector_load_rounds_the_address_down", "reduce_sum", vector_load_rounds_the_address_down},
+      {"input_used_as_scratch", "sort", input_used_as_scratch},
+      {"workspace_assumed_zero", "reduce_mean", workspace_assumed_zero},
+      {"grid_stops_at_65535_rows", "softmax", grid_stops_at_65535_rows},
+      {"row_maximum_taken_over_one_block", "softmax", row_maximum_taken_over_one_block},
+      {"reduction_drops_its_last_partial_block", "reduce_sum",
+       reduction_drops_its_last_partial_block},
+      {"negative_stride_walked_forwards", "copy", negative_stride_walked_forwards},
+  };
   return faults;
 }
 

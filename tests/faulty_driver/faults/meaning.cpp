@@ -104,27 +104,26 @@ void generator_offset_cut_to_32_bits(Invocation& call) {
   call.run();
 }
 
-constexpr Fault faults[] = {
-    {"argmax_tie_goes_to_the_last", "argmax", argmax_tie_goes_to_the_last},
-    {"negative_index_clamped_to_zero", "gather", negative_index_clamped_to_zero},
-    {"bad_index_goes_unreported", "gather", bad_index_goes_unreported},
-    {"index_one_past_the_end_accepted", "scatter", index_one_past_the_end_accepted},
-    {"repeated_indices_lose_additions", "scatter", repeated_indices_lose_additions},
-    {"ceil_mode_divides_by_the_whole_window", "average_pool",
-     ceil_mode_divides_by_the_whole_window},
-    {"padding_always_counted_in_the_average", "average_pool",
-     padding_always_counted_in_the_average},
-    {"max_pool_starts_from_zero", "max_pool", max_pool_starts_from_zero},
-    {"asymmetric_padding_swapped", "convolution", asymmetric_padding_swapped},
-    {"dilation_ignored", "convolution", dilation_ignored},
-    {"usual_epsilon_hard_coded", "rms_norm", usual_epsilon_hard_coded},
-    {"descending_sort_is_unstable", "sort", descending_sort_is_unstable},
-    {"generator_offset_cut_to_32_bits", "random", generator_offset_cut_to_32_bits},
-};
-
 }  // namespace
 
 std::span<const Fault> meaning_faults() {
+  static constexpr Fault faults[] = {
+      {"argmax_tie_goes_to_the_last", "argmax", argmax_tie_goes_to_the_last},
+      {"negative_index_clamped_to_zero", "gather", negative_index_clamped_to_zero},
+      {"bad_index_goes_unreported", "gather", bad_index_goes_unreported},
+      {"index_one_past_the_end_accepted", "scatter", index_one_past_the_end_accepted},
+      {"repeated_indices_lose_additions", "scatter", repeated_indices_lose_additions},
+      {"ceil_mode_divides_by_the_whole_window", "average_pool",
+       ceil_mode_divides_by_the_whole_window},
+      {"padding_always_counted_in_the_average", "average_pool",
+       padding_always_counted_in_the_average},
+      {"max_pool_starts_from_zero", "max_pool", max_pool_starts_from_zero},
+      {"asymmetric_padding_swapped", "convolution", asymmetric_padding_swapped},
+      {"dilation_ignored", "convolution", dilation_ignored},
+      {"usual_epsilon_hard_coded", "rms_norm", usual_epsilon_hard_coded},
+      {"descending_sort_is_unstable", "sort", descending_sort_is_unstable},
+      {"generator_offset_cut_to_32_bits", "random", generator_offset_cut_to_32_bits},
+  };
   return faults;
 }
 

@@ -194,31 +194,31 @@ void last_bit_varies_between_runs(Invocation& call) {
   }
 }
 
-constexpr Fault faults[] = {
-    {"f16_square_overflows_in_norm", "rms_norm", f16_square_overflows_in_norm},
-    {"variance_lost_to_cancellation", "layer_norm", variance_lost_to_cancellation},
-    {"tanh_gelu_gives_nan_on_large_inputs", "gelu", tanh_gelu_gives_nan_on_large_inputs},
-    {"softmax_without_subtracting_the_maximum", "softmax", softmax_without_subtracting_the_maximum},
-    {"beta_of_zero_still_reads_the_output", "matmul", beta_of_zero_still_reads_the_output},
-    {"relu_swallows_nan", "relu", relu_swallows_nan},
-    {"maximum_swallows_nan", "reduce_max", maximum_swallows_nan},
-    {"bf16_conversion_truncates", "cast", bf16_conversion_truncates},
-    {"bf16_conversion_loses_nan", "cast", bf16_conversion_loses_nan},
-    {"f16_saturates", "add", f16_saturates},
-    {"f32_matmul_done_in_tf32", "matmul", f32_matmul_done_in_tf32},
-    {"f16_running_sum_kept_in_f16", "cumsum", f16_running_sum_kept_in_f16},
-    {"int64_passed_through_double", "div", int64_passed_through_double},
-    {"int64_computed_in_32_bits", "add", int64_computed_in_32_bits},
-    {"floor_division_truncates", "div", rounding_is_always_towards_zero},
-    {"remainder_has_the_wrong_sign", "remainder", rounding_is_always_towards_zero},
-    {"halves_round_away_from_zero", "round", halves_round_away_from_zero},
-    {"expm1_computed_as_exp_minus_one", "expm1", expm1_computed_as_exp_minus_one},
-    {"last_bit_varies_between_runs", "reduce_sum", last_bit_varies_between_runs},
-};
-
 }  // namespace
 
 std::span<const Fault> numeric_faults() {
+  static constexpr Fault faults[] = {
+      {"f16_square_overflows_in_norm", "rms_norm", f16_square_overflows_in_norm},
+      {"variance_lost_to_cancellation", "layer_norm", variance_lost_to_cancellation},
+      {"tanh_gelu_gives_nan_on_large_inputs", "gelu", tanh_gelu_gives_nan_on_large_inputs},
+      {"softmax_without_subtracting_the_maximum", "softmax",
+       softmax_without_subtracting_the_maximum},
+      {"beta_of_zero_still_reads_the_output", "matmul", beta_of_zero_still_reads_the_output},
+      {"relu_swallows_nan", "relu", relu_swallows_nan},
+      {"maximum_swallows_nan", "reduce_max", maximum_swallows_nan},
+      {"bf16_conversion_truncates", "cast", bf16_conversion_truncates},
+      {"bf16_conversion_loses_nan", "cast", bf16_conversion_loses_nan},
+      {"f16_saturates", "add", f16_saturates},
+      {"f32_matmul_done_in_tf32", "matmul", f32_matmul_done_in_tf32},
+      {"f16_running_sum_kept_in_f16", "cumsum", f16_running_sum_kept_in_f16},
+      {"int64_passed_through_double", "div", int64_passed_through_double},
+      {"int64_computed_in_32_bits", "add", int64_computed_in_32_bits},
+      {"floor_division_truncates", "div", rounding_is_always_towards_zero},
+      {"remainder_has_the_wrong_sign", "remainder", rounding_is_always_towards_zero},
+      {"halves_round_away_from_zero", "round", halves_round_away_from_zero},
+      {"expm1_computed_as_exp_minus_one", "expm1", expm1_computed_as_exp_minus_one},
+      {"last_bit_varies_between_runs", "reduce_sum", last_bit_varies_between_runs},
+  };
   return faults;
 }
 

@@ -36,31 +36,30 @@ void accepted_plan_refuses_to_run(Invocation& call) {
   call.run();
 }
 
-constexpr Fault faults[] = {
-    {"integer_division_by_zero_traps", "div", integer_division_by_zero_traps, "crash"},
-    {"kernel_never_ends_at_rank_zero", "neg", kernel_never_ends_at_rank_zero, "timeout"},
-    {"accepted_plan_refuses_to_run", "neg", accepted_plan_refuses_to_run},
-    {"plan_cache_omits_strides", "add"},
-    {"plan_cache_omits_attributes", "div"},
-    {"write_overtakes_the_stream"},
-    {"read_overtakes_the_stream"},
-    {"copy_overtakes_the_stream"},
-    {"copy_moves_whole_words_only"},
-    {"transfer_offset_cut_to_32_bits"},
-    {"arguments_shared_between_launches"},
-    {"scratch_shared_between_streams"},
-    {"device_chosen_per_thread"},
-    {"stream_wait_ignored"},
-    {"event_completes_when_it_is_recorded"},
-    {"event_time_taken_on_the_host"},
-    {"asynchronous_failure_dropped"},
-    {"failed_allocation_reported_as_success"},
-    {.name = "crash_at_close", .outcome = "crash"},
-};
-
 }  // namespace
 
 std::span<const Fault> runtime_faults() {
+  static constexpr Fault faults[] = {
+      {"integer_division_by_zero_traps", "div", integer_division_by_zero_traps, "crash"},
+      {"kernel_never_ends_at_rank_zero", "neg", kernel_never_ends_at_rank_zero, "timeout"},
+      {"accepted_plan_refuses_to_run", "neg", accepted_plan_refuses_to_run},
+      {"plan_cache_omits_strides", "add"},
+      {"plan_cache_omits_attributes", "div"},
+      {"write_overtakes_the_stream"},
+      {"read_overtakes_the_stream"},
+      {"copy_overtakes_the_stream"},
+      {"copy_moves_whole_words_only"},
+      {"transfer_offset_cut_to_32_bits"},
+      {"arguments_shared_between_launches"},
+      {"scratch_shared_between_streams"},
+      {"device_chosen_per_thread"},
+      {"stream_wait_ignored"},
+      {"event_completes_when_it_is_recorded"},
+      {"event_time_taken_on_the_host"},
+      {"asynchronous_failure_dropped"},
+      {"failed_allocation_reported_as_success"},
+      {.name = "crash_at_close", .outcome = "crash"},
+  };
   return faults;
 }
 

@@ -61,7 +61,7 @@ test(
   executable(
     'hal_arithmetic_test',
     'arithmetic_test.cpp',
-    objects: libtenon.extract_objects('ir/dim.cpp'),
+    meson.project_source_root() / 'hal/ir/dim.cpp',
     dependencies: [test_dep, api_dep],
   ),
 )

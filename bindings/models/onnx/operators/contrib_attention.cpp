@@ -43,7 +43,7 @@ void check_attention(const NodeInfo& node) {
   refuse_flags(node, {"do_rotary", "past_present_share_buffer"});
 }
 
-void lower_attention(Node& node) {
+void lower_contrib_attention(Node& node) {
   enum Input : uint8_t { input, weights, bias, mask, past, attention_bias };
   const Tensor packed = linear(node.input(input), node.input(weights), node.optional_input(bias));
   const Dim width = packed.dim(-1);
@@ -227,7 +227,7 @@ void check_rotary_embedding(const NodeInfo& node) {
   }
 }
 
-void lower_rotary_embedding(Node& node) {
+void lower_contrib_rotary(Node& node) {
   const Tensor given = node.input(0);
   const Tensor cos = node.input(2);
   const bool is_flat = given.rank() == 3;
@@ -244,13 +244,13 @@ void lower_rotary_embedding(Node& node) {
 }  // namespace
 
 void define_contrib_attention(Lowerings& lowerings) {
-  lowerings.push_back({"Attention", 1, lower_attention, check_attention, contrib_domain});
+  lowerings.push_back({"Attention", 1, lower_contrib_attention, check_attention, contrib_domain});
   lowerings.push_back({"GroupQueryAttention", 1, lower_group_query_attention,
                        check_group_query_attention, contrib_domain});
   lowerings.push_back({"MultiHeadAttention", 1, lower_multi_head_attention,
                        check_multi_head_attention, contrib_domain});
   lowerings.push_back(
-      {"RotaryEmbedding", 1, lower_rotary_embedding, check_rotary_embedding, contrib_domain});
+      {"RotaryEmbedding", 1, lower_contrib_rotary, check_rotary_embedding, contrib_domain});
 }
 
 }  // namespace tenon::models::onnx

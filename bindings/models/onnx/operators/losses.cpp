@@ -5,7 +5,7 @@
 namespace tenon::models::onnx {
 namespace {
 
-std::string_view read_reduction(const NodeInfo& node) {
+std::string_view read_loss_reduction(const NodeInfo& node) {
   return node.choice("reduction", {"mean", "sum", "none"});
 }
 
@@ -30,7 +30,7 @@ Tensor negative_log_likelihood(const Node& node, const Tensor& scores) {
                                            : scores.literal(1).broadcast(labels.shape());
   const Tensor chosen = binary("gather_elements", scores, labels.unsqueeze(1), {{"axis", 1}});
   Tensor losses = counted(-chosen.squeeze(1) * weights);
-  const std::string_view reduction = read_reduction(node);
+  const std::string_view reduction = read_loss_reduction(node);
   if (reduction == "none") {
     return losses;
   }
@@ -54,8 +54,8 @@ void lower_cross_entropy(Node& node) {
 }  // namespace
 
 void define_losses(Lowerings& lowerings) {
-  lowerings.push_back({"NegativeLogLikelihoodLoss", 12, lower_likelihood, read_reduction});
-  lowerings.push_back({"SoftmaxCrossEntropyLoss", 12, lower_cross_entropy, read_reduction});
+  lowerings.push_back({"NegativeLogLikelihoodLoss", 12, lower_likelihood, read_loss_reduction});
+  lowerings.push_back({"SoftmaxCrossEntropyLoss", 12, lower_cross_entropy, read_loss_reduction});
 }
 
 }  // namespace tenon::models::onnx

@@ -6,7 +6,7 @@
 namespace tenon::models::onnx {
 namespace {
 
-enum Input : uint8_t {
+enum RecurrentInput : uint8_t {
   sequence,
   input_weights,
   state_weights,
@@ -93,7 +93,7 @@ class Cell {
   }
 
  private:
-  [[nodiscard]] Tensor own(Input index) const {
+  [[nodiscard]] Tensor own(RecurrentInput index) const {
     require(node_.input(index).dim(0) == direction_count(node_),
             "the weights need an entry for each direction");
     return widened(pick(node_.input(index), 0, direction_));

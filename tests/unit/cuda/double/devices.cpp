@@ -15,7 +15,6 @@ using cuda::Context;
 using cuda::DeviceAttribute;
 using cuda::Result;
 
-constexpr int invalid_value = 1;
 constexpr int no_device = 100;
 constexpr uint64_t allocation_alignment = 256;
 // A device's handle is not its ordinal, so that one cannot pass for the other.

@@ -19,8 +19,6 @@ void tenon::cuda::Queue::run_until(uint64_t count) {
 namespace tenon::cuda_double {
 namespace {
 
-constexpr int invalid_value = 1;
-
 struct Injection {
   int code;
   int calls_before;

@@ -59,6 +59,8 @@ struct Refusal {
   int code;
 };
 
+constexpr int invalid_value = 1;
+
 // Checks a rule of the real library.
 void require(bool kept, const std::string& rule);
 
