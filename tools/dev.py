@@ -53,9 +53,12 @@ def build(arguments: list[str]) -> None:
 
 
 def bench(names: list[str]) -> None:
-    # The peers of the ONNX benchmarks are several GB, which the others should not wait for.
-    needs_peers = not names or any("onnx" in name or name.startswith("*") for name in names)
-    prepare(packages.BENCH, ["runtime", "frameworks"] if needs_peers else ["runtime"], tests=True)
+    # The peers are several GB and a long build, which the other benchmarks should not wait for.
+    groups = ["runtime"]
+    for name in names or ["*"]:
+        if not name.startswith(("cpu", "opencl")):
+            groups += ["frameworks"] if name.startswith("onnx") else ["frameworks", "peers"]
+    prepare(packages.BENCH, groups, tests=True)
     MAIN_BUILD.compile()
     with lock("tests"):
         options = ["--no-rebuild", "--benchmark", "--verbose", "--timeout-multiplier=0"]

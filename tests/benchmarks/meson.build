@@ -70,4 +70,24 @@ if interpreter.found()
       timeout: 1800,
     )
   endforeach
+
+  probes = shared_module('probes', 'peers/probes.cpp', dependencies: benchmark_dep)
+  peers_environment = environment(
+    {
+      'PYTHONPATH': python_path + meson.current_source_dir(),
+      'TENON_BUILD_DIR': meson.project_build_root(),
+      'TENON_PROBES': probes.full_path(),
+    },
+  )
+  # The chart comes last, and draws what the others have recorded.
+  foreach name : ['onnx', 'llama', 'perplexity', 'operators', 'memory', 'growth', 'crowding', 'chart']
+    benchmark(
+      'peers ' + name,
+      interpreter,
+      args: ['-u', '-m', 'peers', name],
+      env: peers_environment,
+      depends: [driver_modules, probes],
+      timeout: 3600,
+    )
+  endforeach
 endif

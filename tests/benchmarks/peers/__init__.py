@@ -1,0 +1,1 @@
+"""`cpu` beside other runtimes, with the same models, precision and threads."""

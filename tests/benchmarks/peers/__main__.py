@@ -1,0 +1,24 @@
+"""usage: python -m peers NAME [PART]
+
+PART chooses among a benchmark's lines, by a piece of their titles or by formats of weights.
+"""
+
+import importlib
+import sys
+
+# Each imports only its own peers.
+BENCHMARKS = {
+    "onnx": ("onnx_models", "measure"),
+    "llama": ("language_models", "speed"),
+    "perplexity": ("language_models", "perplexity"),
+    "operators": ("operators", "measure"),
+    "memory": ("resources", "memory"),
+    "growth": ("resources", "growth"),
+    "crowding": ("resources", "crowding"),
+    "chart": ("chart", "draw"),
+}
+
+if len(sys.argv) not in (2, 3) or sys.argv[1] not in BENCHMARKS:
+    sys.exit(f"{__doc__}\nThe names are {', '.join(BENCHMARKS)}.")
+module, function = BENCHMARKS[sys.argv[1]]
+getattr(importlib.import_module(f"peers.{module}"), function)(*sys.argv[2:])

@@ -1,0 +1,120 @@
+"""Peak memory, growth with the size of the work, and manners on a busy or idle machine."""
+
+import functools
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+
+import numpy as np
+from paired import Round, interleave, ratio, repeated
+
+import tenon
+from peers import language_models, onnx_models
+from peers.machine import threads
+from peers.race import ROUNDS
+
+GROWTH = 10
+# How much more than in step with the work a time may grow, since larger work leaves the caches.
+IN_STEP = 1.25
+MOST_SLOWDOWN = 3
+
+
+def peak_megabytes(runtime: str, *arguments: object) -> float:
+    command = [sys.executable, "-m", "peers.peak_memory", runtime, threads(), *arguments]
+    return int(subprocess.check_output(list(map(str, command)))) / 1e6
+
+
+def onnx_peak(runtime: str, case: onnx_models.Case) -> float:
+    with tempfile.NamedTemporaryFile(suffix=".npz") as feeds:
+        np.savez(feeds.name, **case.feeds())
+        return peak_megabytes(runtime, case.path, feeds.name)
+
+
+def report_peak(what: str, ours: float, peer: str, theirs: float) -> None:
+    verdict = "met" if ours <= theirs else "MISSED"
+    print(f"{what}: {ours:.0f} MB; {peer} {theirs:.0f} MB; target no higher {verdict}")
+
+
+def memory(chosen: str = "") -> None:
+    for case in onnx_models.CASES:
+        if chosen in case.title:
+            peaks = onnx_peak("tenon", case), onnx_peak("peer", case)
+            report_peak(case.title, peaks[0], "ONNX Runtime", peaks[1])
+    for weights in language_models.FORMATS:
+        if chosen in (what := f"SmolLM2-135M in {weights}"):
+            ours = peak_megabytes("tenon", language_models.folder(), weights, 128)
+            theirs = peak_megabytes("peer", language_models.gguf(weights), weights, 128)
+            report_peak(what, ours, "llama.cpp", theirs)
+
+
+def resnet_round(case: onnx_models.Case, device: tenon.Device | str = "cpu") -> Round:
+    session = tenon.InferenceSession(case.path, device)
+    return repeated(functools.partial(session.run, None, case.feeds()))
+
+
+def report_growth(what: str, rounds: list[Round], work: float, peaks: list[float]) -> None:
+    small, large = interleave(ROUNDS // 3, *rounds)
+    print(
+        f"{what}: {work:.1f} times the work; time for each part of it "
+        f"{ratio(large / small / work, most=IN_STEP)}; peak {peaks[0]:.0f} to {peaks[1]:.0f} MB"
+    )
+
+
+def growth(chosen: str = "") -> None:
+    cases = [replace(onnx_models.CASES[0], sizes={"batch": batch}) for batch in (1, GROWTH)]
+    peaks = [onnx_peak("tenon", case) for case in cases]
+    report_growth("ResNet-50, batch 1 to 10", list(map(resnet_round, cases)), GROWTH, peaks)
+
+    lengths = [200, 200 * GROWTH]
+    folder = language_models.folder()
+    model = tenon.LanguageModel(folder, "cpu", cache="f16")
+    peaks = [peak_megabytes("tenon", folder, "f32", length) for length in lengths]
+    rounds = [language_models.feeding(model.sequence(), 0, length) for length in lengths]
+    small, large = (language_models.prompt_work(length).flops for length in lengths)
+    report_growth("SmolLM2-135M, prompt of 200 to 2,000", rounds, large / small, peaks)
+    rounds = [language_models.feeding(model.sequence(), length, 1) for length in lengths]
+    small, large = (language_models.decoding_work(model, length).bytes for length in lengths)
+    report_growth("SmolLM2-135M, decoding after 200 to 2,000", rounds, large / small, peaks)
+
+
+def beside_a_busy_process(one_round: Round) -> Round:
+    def crowded() -> float:
+        script = "print(flush=True)\nwhile True: pass"
+        with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as busy:
+            try:
+                busy.stdout.readline()
+                return np.mean([one_round() for _ in range(3)])
+            finally:
+                busy.kill()
+
+    return crowded
+
+
+def crowding(chosen: str = "") -> None:
+    def decoding(device: tenon.Device | str) -> Round:
+        model = tenon.LanguageModel(language_models.folder(), device, "q4", cache="f16")
+        return language_models.feeding(model, 128, 1)
+
+    doubled = tenon.Device("cpu", threads=2 * threads())
+    for what, make in [
+        ("ResNet-50", functools.partial(resnet_round, onnx_models.CASES[0])),
+        ("SmolLM2-135M in q4, decoding", decoding),
+    ]:
+        usual = make("cpu")
+        alone, twice, beside = interleave(
+            ROUNDS, usual, make(doubled), beside_a_busy_process(usual)
+        )
+        print(f"{what}, slowdown:")
+        print(
+            f"  with {doubled.query('threads')} threads {ratio(twice / alone, most=MOST_SLOWDOWN)}"
+        )
+        print(f"  beside a busy process {ratio(beside / alone, most=MOST_SLOWDOWN)}")
+
+    time.sleep(0.1)
+    before = time.process_time()
+    time.sleep(2)
+    print(
+        f"idle for 2 s after that: {1000 * (time.process_time() - before):.1f} ms of processor time"
+    )
