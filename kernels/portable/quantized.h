@@ -2,14 +2,16 @@
 #include "kernels/portable/arguments.h"
 #include "kernels/primitives/primitives.h"
 
-#define QUANTIZED_DEPTH 32
+// Of each column, in one step. They hold at most two weights each.
+#define QUANTIZED_BYTES 16
+#define QUANTIZED_DEPTH (2 * QUANTIZED_BYTES)
 
 // The spare element of each row spreads a column over the banks of a GPU's local memory.
 typedef struct {
+  tn_i64 bytes[QUANTIZED_COLUMNS * (QUANTIZED_BYTES + 1)];
   tn_number c[QUANTIZED_ROWS * (QUANTIZED_COLUMNS + 1)];
   tn_number a[QUANTIZED_ROWS * (QUANTIZED_DEPTH + 1)];
   tn_number b[QUANTIZED_DEPTH * (QUANTIZED_COLUMNS + 1)];
-  tn_number bytes[QUANTIZED_COLUMNS * (QUANTIZED_DEPTH + 1)];
   tn_number by_column[QUANTIZED_COLUMNS];  // a group's scales, and last the bias
 } Scratch;
 
@@ -22,12 +24,12 @@ TN_FUNCTION void widen_weights(const tn_context* context, const QuantizedArgumen
   const tn_i64* strides = arguments->weight.strides;
   const tn_i64 offset =
       tile.first_column * strides[0] + group * strides[1] + (start >> shift) * strides[2];
-  tn_read(scratch->bytes, context->buffers[2], TN_U8,
-          tn_make_window(offset, columns, strides[0], (depth + shift) >> shift, strides[2],
-                         QUANTIZED_DEPTH + 1));
+  tn_read_integers(scratch->bytes, context->buffers[2], TN_U8,
+                   tn_make_window(offset, columns, strides[0], (depth + shift) >> shift, strides[2],
+                                  QUANTIZED_BYTES + 1));
   const int middle = 1 << ((int)arguments->bits - 1);
   TN_FOR_2D (k, column, depth, columns) {
-    const int stored = (int)scratch->bytes[column * (QUANTIZED_DEPTH + 1) + (k >> shift)];
+    const int stored = (int)scratch->bytes[column * (QUANTIZED_BYTES + 1) + (k >> shift)];
     const int level = (stored >> (4 * (k & shift))) & (2 * middle - 1);
     const tn_number scale = scratch->by_column[column];
     scratch->b[k * (QUANTIZED_COLUMNS + 1) + column] =
@@ -43,6 +45,7 @@ TN_FUNCTION void quantized_linear(const tn_context* context, const QuantizedArgu
   const tn_matrix b = tn_make_matrix(scratch->b, QUANTIZED_COLUMNS + 1);
   const tn_matrix c = tn_make_matrix(scratch->c, QUANTIZED_COLUMNS + 1);
   const tn_window x = tn_tile_window(&arguments->tiling, &arguments->x, tile);
+  const int step = QUANTIZED_BYTES * 8 / (int)arguments->bits;
   tn_fill(b.values, QUANTIZED_DEPTH * b.pitch, 0);
   tn_fill(c.values, tile.rows * c.pitch, 0);
 
@@ -53,8 +56,8 @@ TN_FUNCTION void quantized_linear(const tn_context* context, const QuantizedArgu
     tn_read(scratch->by_column, context->buffers[3], arguments->scales.dtype,
             tn_make_window(tile.first_column * strides[0] + group * strides[1], 1, 0, columns,
                            strides[0], columns));
-    for (tn_i64 start = 0; start < length; start += QUANTIZED_DEPTH) {
-      const int depth = (int)tn_min(QUANTIZED_DEPTH, length - start);
+    for (tn_i64 start = 0; start < length; start += step) {
+      const int depth = (int)tn_min(step, length - start);
       widen_weights(context, arguments, tile, group, start, depth, scratch);
       tn_read(a.values, context->buffers[1], arguments->x.dtype,
               tn_make_window(x.offset + (first + start) * arguments->x_depth_stride, tile.rows,

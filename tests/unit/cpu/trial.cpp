@@ -95,7 +95,7 @@ Operator Trial::compile(const Device& device) const {
     tensors.push_back(tensor);
   }
   graph.output("result", graph.node(name, tensors, attributes), result_strides);
-  return graph.compile(device);
+  return graph.compile(device, {{"skip_passes", "simplify"}});  // which would drop a copy
 }
 
 std::vector<std::byte> Trial::run(const Device& device) const {
