@@ -69,8 +69,8 @@ class Team {
 
   std::unique_ptr<Arena> arena_;
   int64_t threads_;
-  std::shared_ptr<Board> board_;
-  uint64_t number_;  // of the board, in the directory  // a helper may outstay the team
+  std::shared_ptr<Board> board_;  // a helper may outstay the team
+  uint64_t number_;               // of the board, in the directory
 };
 
 }  // namespace tenon::cpu

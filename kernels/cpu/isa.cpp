@@ -28,6 +28,19 @@ TENON_DECLARE_KERNELS(avx512)
 TENON_DECLARE_KERNELS(avx2)
 TENON_DECLARE_KERNELS(baseline)
 
+// The same as avx512, but for its integer dot products.
+namespace avx512_vnni {
+extern const QuantizedKernels quantized_kernels;
+constexpr Kernels kernels{"avx512_vnni",
+                          avx512::matrix_kernels,
+                          avx512::conversion_kernels,
+                          avx512::elementwise_kernels,
+                          avx512::row_kernels,
+                          avx512::tile_kernels,
+                          avx512::window_kernels,
+                          quantized_kernels};
+}  // namespace avx512_vnni
+
 namespace {
 
 // Not every compiler's __builtin_cpu_supports knows this one.
@@ -52,6 +65,9 @@ bool has_avx512() {
 
 std::vector<Kernels> runnable_kernels() {
   std::vector<Kernels> builds;
+  if (has_avx512() && __builtin_cpu_supports("avx512vnni")) {
+    builds.push_back(avx512_vnni::kernels);
+  }
   if (has_avx512()) {
     builds.push_back(avx512::kernels);
   }

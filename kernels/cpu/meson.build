@@ -1,10 +1,12 @@
 # The vector sources are compiled once for each instruction set; isa.cpp chooses at run time.
 if host_machine.cpu_family() == 'x86_64'
   avx2_flags = ['-mavx2', '-mfma', '-mf16c']
+  avx512_flags = avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
   cpu_isa_flags = {
     'baseline': [],
     'avx2': avx2_flags,
-    'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl'],
+    'avx512': avx512_flags,
+    'avx512_vnni': avx512_flags + ['-mavx512vnni'],
   }
 elif host_machine.cpu_family() == 'aarch64'
   cpu_isa_flags = {'neon': []}
@@ -29,7 +31,7 @@ foreach isa, flags : cpu_isa_flags
   cpu_isa_libraries += {
     isa: static_library(
       'cpu_kernels_' + isa,
-      cpu_kernel_sources,
+      isa == 'avx512_vnni' ? files('quantized.cpp') : cpu_kernel_sources,
       # Contraction is what turns a * b + c into one instruction.
       cpp_args: flags + ['-DTENON_ISA=' + isa, '-ffp-contract=fast', '-fno-math-errno'],
       dependencies: kernels_dep,

@@ -2,6 +2,7 @@
 #include "kernels/cpu/quantized.h"
 
 #include "kernels/cpu/formats.h"
+#include "kernels/cpu/integer_products.h"
 
 namespace tenon::cpu::TENON_ISA {
 namespace {
@@ -11,68 +12,19 @@ namespace {
 constexpr int64_t tile_rows = registers == 32 ? 6 : 3;
 constexpr int64_t prefetch_distance = 4096;
 
-using Shorts = int16_t __attribute__((vector_size(4 * lanes)));
-using UnsignedShorts = uint16_t __attribute__((vector_size(4 * lanes)));
+// A group of x as integers.
+template <typename Format>
+struct RoundedGroup {
+  static constexpr int64_t word_count =
+      quantized_group / lanes * sizeof(typename Format::Rounded) / 4;
 
-// Adds the products of neighbouring elements.
-TENON_INLINE Integers multiply_pairs(Shorts a, Shorts b) {
-#if defined(__AVX512F__)
-  return bits_as<Integers>(_mm512_madd_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
-#elif defined(__AVX2__)
-  return bits_as<Integers>(_mm256_madd_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
-#elif defined(__SSE2__)
-  return __builtin_ia32_pmaddwd128(a, b);
-#else
-  const auto low = [](Shorts x) { return bits_as<Integers>(bits_as<Words>(x) << 16) >> 16; };
-  return low(a) * low(b) + (bits_as<Integers>(a) >> 16) * (bits_as<Integers>(b) >> 16);
-#endif
-}
-
-// The same for the unsigned bytes of `a`, which are below 16, and the signed ones of `b`.
-TENON_INLINE Shorts multiply_byte_pairs(Words a, Words b) {
-#if defined(__AVX512F__)
-  return bits_as<Shorts>(_mm512_maddubs_epi16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
-#elif defined(__AVX2__)
-  return bits_as<Shorts>(_mm256_maddubs_epi16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
-#else
-  const Shorts low = bits_as<Shorts>(bits_as<UnsignedShorts>(b) << 8) >> 8;
-  return (bits_as<Shorts>(a) & 0xFF) * low + (bits_as<Shorts>(a) >> 8) * (bits_as<Shorts>(b) >> 8);
-#endif
-}
-
-struct FourBits {
-  static constexpr int64_t bits = 4;
-  static constexpr float greatest = 127;  // of a rounded x
-  using Rounded = int8_t __attribute__((vector_size(lanes)));
-  // Each holds 16 products of a group, which come to 30,480 at most.
-  using Sums = Shorts;
-
-  TENON_INLINE static Words low(Words word) { return word & 0x0F0F0F0F; }
-  TENON_INLINE static Words high(Words word) { return low(word >> 4); }
-  TENON_INLINE static Sums multiply(Words weights, Words x) {
-    return multiply_byte_pairs(weights, x);
-  }
-  TENON_INLINE static Integers total(Sums sums) { return multiply_pairs(sums, Shorts{} + 1); }
-};
-
-struct EightBits {
-  static constexpr int64_t bits = 8;
-  static constexpr float greatest = 32767;
-  using Rounded = int16_t __attribute__((vector_size(2 * lanes)));
-  using Sums = Integers;
-
-  TENON_INLINE static Words low(Words word) { return word & 0x00FF00FF; }
-  TENON_INLINE static Words high(Words word) {
-    return bits_as<Words>(bits_as<UnsignedShorts>(word) >> 8);
-  }
-  TENON_INLINE static Sums multiply(Words weights, Words x) {
-    return multiply_pairs(bits_as<Shorts>(weights), bits_as<Shorts>(x));
-  }
-  TENON_INLINE static Integers total(Sums sums) { return sums; }
+  uint32_t words[word_count];
+  float scale;         // NaN if an element is not finite
+  int32_t correction;  // what the weights' offset adds to a dot product, negated
 };
 
 template <typename Format>
-TENON_INLINE void round_group(const float* x, RoundedGroup<Format::bits>& group) {
+TENON_INLINE void round_group(const float* x, RoundedGroup<Format>& group) {
   constexpr int64_t vectors = quantized_group / lanes;
   Floats largest{};
   Floats poison{};  // NaN if an element is not finite, and otherwise 0
@@ -94,8 +46,7 @@ TENON_INLINE void round_group(const float* x, RoundedGroup<Format::bits>& group)
   for (int64_t vector = 0; vector < vectors; ++vector) {
     const Floats share = is_usable ? load(x + vector * lanes) / largest : Floats{};
     const Floats whole = (share * Format::greatest + shifter) - shifter;
-    const auto rounded =
-        __builtin_convertvector(__builtin_convertvector(whole, Integers), typename Format::Rounded);
+    const auto rounded = Format::arrange(__builtin_convertvector(whole, Integers));
     __builtin_memcpy(group.words + vector * sizeof(rounded) / 4, &rounded, sizeof(rounded));
     sum += whole;
   }
@@ -104,7 +55,7 @@ TENON_INLINE void round_group(const float* x, RoundedGroup<Format::bits>& group)
 
 template <typename Format>
 void round_row(const float* x, int64_t count, void* groups) {
-  auto* group = static_cast<RoundedGroup<Format::bits>*>(groups);
+  auto* group = static_cast<RoundedGroup<Format>*>(groups);
   for (int64_t first = 0; first < count; first += quantized_group) {
     const float* source = x + first;
     float padded[quantized_group];
@@ -119,37 +70,34 @@ void round_row(const float* x, int64_t count, void* groups) {
 
 template <typename Format, int64_t Rows>
 struct Tile {
-  using Group = RoundedGroup<Format::bits>;
+  using Group = RoundedGroup<Format>;
   static constexpr int64_t words = quantized_group * Format::bits / 32;
-
-  // The empty statement keeps the compiler from regrouping a whole group's sums, which would spill.
-  template <typename Sums>
-  TENON_INLINE static void accumulate(Sums& sums, Sums terms) {
-    sums += terms;
-#ifdef __x86_64__
-    asm("" : "+v"(sums));
-#endif
-  }
+  static constexpr int64_t parts_in_word = Group::word_count / words;
 
   TENON_INLINE static void add_group(const Group* x, int64_t x_stride, const uint32_t* weights,
                                      const uint16_t* scales,
                                      Floats (&totals)[Rows][panel_vectors]) {
-    typename Format::Sums sums[Rows][panel_vectors] = {};
+    typename Format::Sums sums[Rows][panel_vectors];
     TENON_UNROLL
-    for (int64_t half = 0; half < 2 * words; ++half) {
+    for (int64_t index = 0; index < Rows * panel_vectors; ++index) {
+      const int64_t row = index / panel_vectors;
+      sums[row][index % panel_vectors] = Format::start(x[row * x_stride].correction);
+    }
+    TENON_UNROLL
+    for (int64_t step = 0; step < Group::word_count; ++step) {
       Words parts[panel_vectors];
       TENON_UNROLL
       for (int64_t vector = 0; vector < panel_vectors; ++vector) {
-        const auto word =
-            load_lanes<Words>(weights + half / 2 * panel_width + vector * lanes, lanes);
-        parts[vector] = half % 2 == 0 ? Format::low(word) : Format::high(word);
+        const uint32_t* row_of_words = weights + step / parts_in_word * panel_width;
+        parts[vector] = Format::part(load_lanes<Words>(row_of_words + vector * lanes, lanes),
+                                     step % parts_in_word);
       }
       TENON_UNROLL
       for (int64_t row = 0; row < Rows; ++row) {
-        const Words factors = Words{} + x[row * x_stride].words[half];
+        const Words factors = Words{} + x[row * x_stride].words[step];
         TENON_UNROLL
         for (int64_t vector = 0; vector < panel_vectors; ++vector) {
-          accumulate(sums[row][vector], Format::multiply(parts[vector], factors));
+          Format::add_products(sums[row][vector], parts[vector], factors);
         }
       }
     }
@@ -159,7 +107,7 @@ struct Tile {
       TENON_UNROLL
       for (int64_t row = 0; row < Rows; ++row) {
         const Group& group = x[row * x_stride];
-        const Integers dot = Format::total(sums[row][vector]) + group.correction;
+        const Integers dot = Format::total(sums[row][vector], group.correction);
         totals[row][vector] += __builtin_convertvector(dot, Floats) * scale * group.scale;
       }
     }
@@ -219,8 +167,7 @@ void multiply(const QuantizedProduct& product) {
 }
 
 template <typename Format>
-constexpr QuantizedFormat format{sizeof(RoundedGroup<Format::bits>), round_row<Format>,
-                                 multiply<Format>};
+constexpr QuantizedFormat format{sizeof(RoundedGroup<Format>), round_row<Format>, multiply<Format>};
 
 }  // namespace
 

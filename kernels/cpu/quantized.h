@@ -8,15 +8,6 @@ namespace tenon::cpu {
 // Weights that share a scale, and elements of x that are rounded together.
 constexpr int64_t quantized_group = 32;
 
-// A group of x as integers: of 8 bits beside weights of 4, and of 16 beside weights of 8, where
-// 8 would overflow the processor's sums of two products.
-template <int64_t WeightBits>
-struct RoundedGroup {
-  uint32_t words[quantized_group * WeightBits / 16];
-  float scale;         // NaN if an element is not finite
-  int32_t correction;  // what the weights' offset adds to a dot product, negated
-};
-
 // c [rows, columns] = x times the weights, plus `bias` if there is one.
 //
 // Weights and scales lie in panels of the matrix kernels' width. For each group, a panel has a row
@@ -26,7 +17,7 @@ struct QuantizedProduct {
   int64_t rows;
   int64_t columns;
   int64_t groups;
-  const void* x;  // RoundedGroup [rows, groups]
+  const void* x;  // rounded groups [rows, groups]
   const uint32_t* weights;
   const uint16_t* scales;
   const float* bias;
@@ -35,7 +26,7 @@ struct QuantizedProduct {
 };
 
 struct QuantizedFormat {
-  int64_t group_size;  // of a RoundedGroup, in bytes
+  int64_t group_size;  // of a rounded group of x, in bytes
   // Rounds one row. A last group that is not full is filled with zeros.
   void (*round)(const float* x, int64_t count, void* groups);
   void (*multiply)(const QuantizedProduct& product);
