@@ -184,7 +184,7 @@ def test_packed_16_bit_weights_take_half_the_memory():
             return ops.linear(y, graph.constant(normal(16, 64).astype(dtype)))
 
         graph = trace(network, normal(1, 64, 16, 16).astype(dtype))
-        return graph.compile("cpu").query("constant_bytes")
+        return graph.compile("cpu").constant_bytes
 
     assert bytes_held(np.float32) == 2 * bytes_held(np.float16) == 4 * (64 * 64 * 9 + 16 * 64)
 

@@ -82,7 +82,9 @@ def test_the_driver_runs_gpt2_with_fallback(python, model_folder, tmp_path):
     saved = tmp_path / "logits.npy"
     host_nodes = python(FEED, model_folder, saved)
     assert "attention" in host_nodes
-    assert "add" not in re.findall(r"\w+", host_nodes)
+    # The driver has add, which goes to the host only to save copies.
+    adds = [line for line in host_nodes.splitlines() if line.startswith("add ")]
+    assert all("lies between nodes on the host" in line for line in adds)
 
     model = tenon.LanguageModel(model_folder, device="cpu")
     expected = np.array([model.feed(ids) for ids in ([5, 9, 2], [7], [1])])

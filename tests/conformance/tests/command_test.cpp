@@ -140,11 +140,11 @@ TEST_CASE("what keeps a run from starting is named, and an earlier report is kep
 
 TEST_CASE("a model that goes wrong names the first operator to diverge") {
   const Ending ending =
-      Folder().run("--filter models/bert/f32 --driver " + shell_quoted(TENON_FAULTY_MODULE),
-                   "TENON_PLANTED_FAULT=f32_matmul_done_in_tf32 TENON_KERNELS=native");
+      Folder().run("--filter models/llama/f32 --driver " + shell_quoted(TENON_FAULTY_MODULE),
+                   "TENON_PLANTED_FAULT=grouped_heads_interleaved TENON_KERNELS=native");
   CAPTURE(ending.output);
   CHECK(ending.status == 1);
-  CHECK(ending.says("The first operator to diverge is matmul ('layer0.attention."));
+  CHECK(ending.says("The first operator to diverge is attention ('layer0."));
   CHECK(ending.says("replay: TENON_KERNELS=native "));
 }
 

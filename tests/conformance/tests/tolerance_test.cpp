@@ -147,6 +147,9 @@ TEST_CASE("no operator admits zeros, nor f32 results with the precision of TF32"
     const Expectation expected = expect(session, trial, make_inputs(trial, random)).front();
     CHECK_FALSE(compare(expected.values.converted(TN_F32), expected));
     CHECK(compare(Tensor(TN_F32, expected.values.shape()), expected));
+    if (each.name == "quantized_linear") {
+      continue;  // its schema lets a device round x to 8 bits
+    }
 
     Tensor coarse = expected.values.converted(TN_F32);
     for (size_t index = 0; index < coarse.count(); ++index) {

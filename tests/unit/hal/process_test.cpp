@@ -108,7 +108,7 @@ TEST_CASE("TENON_TRACE gives whole JSON with a span for each node, however the p
     Graph graph(rig.runtime);
     graph.output(
         "", graph.node("softmax", {graph.node("exp", {graph.input("", f32({2}))}, {}, label)}));
-    rig.run(graph.compile(rig.device, {{"skip_passes", "fuse"}}), {rig.upload({1, 2})});
+    rig.run(graph.compile(rig.device, {{"skip_passes", "all"}}), {rig.upload({1, 2})});
     _exit(0);
   }));
   const nlohmann::json events = nlohmann::json::parse(std::ifstream(path));
