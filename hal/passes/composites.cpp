@@ -70,8 +70,16 @@ Expr linear_from_bias(Rewriter& graph, const Node& node) {
   return {};
 }
 
-Ir sweep(Ir ir, const std::vector<Rewriter::Rule>& rules) {
-  return Rewriter::sweep(std::move(ir), [&](Rewriter& graph, const Node& node) {
+// A composite goes by the label of a part that the precision lists name, and f32 wins.
+int rank_in_lists(const Precision& precision, const std::string& name) {
+  if (precision.kept.contains(name)) {
+    return 2;
+  }
+  return precision.lowered.contains(name) ? 1 : 0;
+}
+
+Ir sweep(Ir ir, const Precision& precision, const std::vector<Rewriter::Rule>& rules) {
+  const auto first_match = [&](Rewriter& graph, const Node& node) {
     const Expr result = graph.output(node);
     if (!is_float(result.dtype())) {
       return Expr();
@@ -83,20 +91,30 @@ Ir sweep(Ir ir, const std::vector<Rewriter::Rule>& rules) {
       }
     }
     return Expr();
-  });
+  };
+  return Rewriter::sweep(std::move(ir), first_match,
+                         [&](const std::string& label) { return rank_in_lists(precision, label); });
 }
 
 }  // namespace
 
-Ir recognize_composites(Ir ir) {
+Ir recognize_composites(Ir ir, const Precision& precision) {
   CheckedTables tables;
   const auto rotary = [&](Rewriter& graph, const Node& node) {
     return recognize_rotary(graph, node, tables);
   };
-  ir = sweep(std::move(ir), {recognize_norm, recognize_activation, recognize_softmax, rotary,
-                             recognize_attention, drop_casts_around});
+  // An addition that the lists name may differ in precision from its product. If it does not, it
+  // still becomes an epilogue.
+  const auto with_bias = [&](Rewriter& graph, const Node& node) {
+    const bool is_listed =
+        rank_in_lists(precision, node.label) != 0 || rank_in_lists(precision, "add") != 0;
+    return is_listed ? Expr() : linear_from_bias(graph, node);
+  };
+  ir = sweep(std::move(ir), precision,
+             {recognize_norm, recognize_activation, recognize_softmax, rotary, recognize_attention,
+              drop_casts_around});
   // Only now, so that attention has had the first choice of products.
-  return sweep(std::move(ir), {linear_from_batch, linear_from_bias});
+  return sweep(std::move(ir), precision, {linear_from_batch, with_bias});
 }
 
 }  // namespace tenon::hal

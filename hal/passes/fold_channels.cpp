@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "hal/base/dtype.h"
+#include "hal/passes/magnitudes.h"
 
 namespace tenon::hal {
 namespace {
@@ -86,10 +87,10 @@ std::optional<Affine> affine_of(Rewriter& graph, const Node& node, size_t positi
 }
 
 // An infinite scale would turn a convolution's infinity into NaN, and so might one that takes
-// ordinary weights out of range.
+// ordinary weights out of range. One that f16 cannot hold must stay where mixed precision sees it.
 bool is_tame(double scale) {
-  constexpr double farthest = 0x1p40;
-  return scale == 0 || (std::abs(scale) < farthest && std::abs(scale) > 1 / farthest);
+  constexpr double least = 0x1p-40;
+  return scale == 0 || (std::abs(scale) <= greatest_f16 && std::abs(scale) > least);
 }
 
 Expr add_numbers(Expr like, const Numbers& numbers) {

@@ -18,6 +18,7 @@ passes_library = static_library(
 
   'graphviz.cpp',
   'identity.cpp',
+  'magnitudes.cpp',
   'pipeline.cpp',
   'precision.cpp',
   'rewriter.cpp',

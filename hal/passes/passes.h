@@ -11,7 +11,7 @@ namespace tenon::hal {
 Ir fold_constants(Ir ir, const std::function<Ref<Device>()>& find_host);
 Ir simplify(Ir ir);
 Ir share_subexpressions(Ir ir);
-Ir recognize_composites(Ir ir);
+Ir recognize_composites(Ir ir, const Precision& precision);
 Ir mix_precision(Ir ir, const Precision& precision, const Registry& registry);
 Ir fuse_epilogues(Ir ir, Device& device);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hal/base/log.h"
 #include "hal/base/trace.h"
 #include "hal/passes/graphviz.h"
 #include "hal/passes/passes.h"
@@ -17,9 +18,7 @@ void record(Stages* stages, std::string_view name, const Ir& ir,
   }
 }
 
-}  // namespace
-
-Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages) {
+Ir run_passes(Ir ir, Device& device, const CompileOptions& options, Stages* stages) {
   const auto run_as = [&](std::string_view name, const auto& transform) {
     const TraceSpan span("compile", name, device.name());
     ir = transform(std::move(ir));
@@ -43,7 +42,8 @@ Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages
   run(Pass::fold, fold);
   run(Pass::simplify, simplify);
   run(Pass::share, share_subexpressions);
-  run(Pass::composites, recognize_composites);
+  run(Pass::composites,
+      [&](Ir graph) { return recognize_composites(std::move(graph), options.precision); });
   // Those rewrites leave arithmetic on weights, and views of views.
   run(Pass::simplify, simplify);
   run(Pass::fold, fold);
@@ -54,6 +54,43 @@ Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages
   run(Pass::epilogues, [&](Ir graph) { return fuse_epilogues(std::move(graph), device); });
   run(Pass::fold, fold);
   run(Pass::share, share_subexpressions);
+  return ir;
+}
+
+bool has_portable_kernels(Device& device) {
+  return std::ranges::any_of(device.kernel_sources(),
+                             [](const auto& source) { return source->placement() == "portable"; });
+}
+
+ptrdiff_t count_unplaced(const Ir& ir, Device& device) {
+  return std::ranges::count_if(place(ir, device, true).placements, &Placement::is_on_host);
+}
+
+}  // namespace
+
+// simplify and composites bring in operators that the graph did not have. A device that has only
+// its own kernels may lack those, and yet run the graph as it was written.
+Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages) {
+  CompileOptions literal = options;
+  literal.skipped.set(static_cast<size_t>(Pass::simplify));
+  literal.skipped.set(static_cast<size_t>(Pass::composites));
+  if (literal.skipped == options.skipped || has_portable_kernels(device)) {
+    return run_passes(std::move(ir), device, options, stages);
+  }
+  Ir rewritten = run_passes(ir, device, options, stages);
+  const ptrdiff_t unplaced = count_unplaced(rewritten, device);
+  if (unplaced == 0) {
+    return rewritten;
+  }
+  Stages literal_stages;
+  ir = run_passes(std::move(ir), device, literal, stages != nullptr ? &literal_stages : nullptr);
+  if (count_unplaced(ir, device) >= unplaced) {
+    return rewritten;
+  }
+  log(TN_LOG_INFO, "{} runs more of the graph without simplify and composites", device.name());
+  if (stages != nullptr) {
+    *stages = std::move(literal_stages);
+  }
   return ir;
 }
 

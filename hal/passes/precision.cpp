@@ -7,6 +7,7 @@
 
 #include "hal/base/dtype.h"
 #include "hal/base/log.h"
+#include "hal/passes/magnitudes.h"
 #include "hal/passes/passes.h"
 #include "hal/passes/rewriter.h"
 
@@ -36,48 +37,60 @@ constexpr std::string_view sensitive_operators[] = {
 // Their results are of ordinary size whatever their inputs are.
 constexpr std::string_view bounded_operators[] = {"cos", "layer_norm", "rms_norm", "sigmoid",
                                                   "sin", "softmax",    "tanh"};
-// A bound that overflows to infinity still bounds nothing.
-constexpr std::string_view limiting_operators[] = {"clamp", "maximum", "minimum"};
-
-// Enough for a folded attention mask. Constants of elementwise operators are seldom larger.
-constexpr int64_t most_checked_elements = 1 << 24;
+// Their results outgrow f16 on ordinary inputs, so keeping them is no use unless what follows
+// stays.
+constexpr std::string_view growing_operators[] = {"cumprod", "cumsum",      "exp",       "expm1",
+                                                  "pow",     "reduce_prod", "reduce_sum"};
 
 bool is_among(std::span<const std::string_view> operators, const Node& node) {
   return std::ranges::count(operators, node.schema->name) != 0;
 }
 
-bool is_named(const Names& names, const Node& node) {
-  // A matmul with one weight for every batch has become a linear by now.
-  return names.contains(node.schema->name) ||
-         (node.schema->name == "linear" && names.contains("matmul"));
+bool is_square(const Node* node) {
+  return node != nullptr && node->schema->name == "mul" && node->inputs[0] == node->inputs[1];
 }
 
-double rounded(tn_dtype dtype, double value) {
-  return decode_element(dtype, encode_element(dtype, value).data());
+// x * x or x * x * x, which is also what simplify makes of pow.
+bool is_power(Rewriter& graph, const Node& node) {
+  if (node.schema->name != "mul") {
+    return false;
+  }
+  const Node* first = graph.producer(graph.input(node, 0));
+  return is_square(&node) || (is_square(first) && first->inputs[0] == node.inputs[1]);
+}
+
+// The operator that earlier passes may have made the node from, or nothing.
+std::string_view former_name(Rewriter& graph, const Node& node) {
+  if (node.schema->name == "linear" || node.schema->name == "attention") {
+    return "matmul";
+  }
+  return is_power(graph, node) ? "pow" : "";
 }
 
 class Mixer {
  public:
   explicit Mixer(const Precision& precision)
       : precision_(precision),
-        largest_(precision.dtype == TN_F16 ? 0x1.FFCp15 : 0x1.FEp127),
+        largest_(precision.dtype == TN_F16 ? greatest_f16 : greatest_bf16),
         least_normal_(precision.dtype == TN_F16 ? 0x1p-14 : 0x1p-126) {}
 
   void visit(Rewriter& graph, const Node& node) {
     graph_ = &graph;
     const std::vector<Expr> operands = float_operands(node);
     const bool is_integral = makes_integers(node, operands);
-    const bool is_extreme = meets_extremes(node, operands);
+    const bool is_extreme = meets_extremes(node);
     const bool has_f32 = std::ranges::count(operands, TN_F32, &Expr::dtype) != 0;
     if (has_f32 && should_lower(node, operands, is_integral || is_extreme)) {
       lower(node);
       return;
     }
+    const bool grows =
+        precision_.dtype == TN_F16 && (is_among(growing_operators, node) || is_power(graph, node));
     for (const TensorId output : node.outputs) {
       if (is_integral) {
         integral_.insert(output);
       }
-      if (is_extreme && !is_among(bounded_operators, node)) {
+      if (grows || (is_extreme && !is_among(bounded_operators, node))) {
         extreme_.insert(output);
       }
     }
@@ -121,31 +134,62 @@ class Mixer {
            std::ranges::all_of(operands, is_allowed);
   }
 
+  // 0 for a constant that no cast would narrow.
+  double magnitude_of(Expr constant) {
+    if (constant.dtype() == precision_.dtype || constant.dtype() == TN_F64) {
+      return 0;
+    }
+    Constant& elements = *constant.ir().tensors[constant.id()].constant;
+    const auto [entry, is_new] = magnitudes_.try_emplace(elements.id());
+    if (is_new) {
+      entry->second = greatest_magnitude(elements);
+    }
+    return entry->second;
+  }
+
   // A mask of the lowest f32, or a tiny epsilon, which 16 bits would turn into infinity or zero.
-  bool is_extreme(Expr value) const {
+  bool is_extreme(Expr value) {
     if (!is_constant(value)) {
       return extreme_.contains(value.id());
     }
-    if (const std::optional<double> number = uniform_number(*graph_, value);
-        number && *number != 0 && std::abs(*number) < least_normal_) {
-      return rounded(precision_.dtype, *number) != *number;
-    }
-    const auto overflows = [&](double number) {
-      return std::isfinite(number) && std::abs(number) > largest_;
-    };
-    const auto elements = constant_elements(value, most_checked_elements);
-    return elements && std::ranges::any_of(*elements, overflows);
+    const double magnitude = magnitude_of(value);
+    return magnitude > largest_ ||
+           (magnitude < least_normal_ && rounded_to(precision_.dtype, magnitude) != magnitude);
   }
 
-  bool meets_extremes(const Node& node, const std::vector<Expr>& operands) const {
-    const bool skips_constants = is_among(limiting_operators, node) || is_table_lookup(node);
-    return !sums_products(node) && std::ranges::any_of(operands, [&](Expr operand) {
-      if (skips_constants && is_constant(operand)) {
-        const double bound = std::abs(uniform_number(*graph_, operand).value_or(0));
-        return bound < least_normal_ && rounded(precision_.dtype, bound) != bound;
+  // A bound that overflows away from the numbers that it limits still bounds none of them.
+  bool is_idle_bound(const Node& node, size_t index) const {
+    const std::string& name = node.schema->name;
+    const bool is_lower = name == "maximum" || (name == "clamp" && index == 1);
+    const bool is_upper = name == "minimum" || (name == "clamp" && index == 2);
+    if (!is_lower && !is_upper) {
+      return false;
+    }
+    const double bound = uniform_number(*graph_, graph_->input(node, index)).value_or(0);
+    return is_lower ? bound < -largest_ : bound > largest_;
+  }
+
+  // A product ends a run of extreme values, unless they are its own weights or bias.
+  bool ruins_product(const Node& node, size_t index) {
+    const Expr input = graph_->input(node, index);
+    if (node.schema->input(index).name != "bias") {
+      return is_constant(input) && is_extreme(input);
+    }
+    if (node.schema->name == "attention") {
+      return false;
+    }
+    return is_constant(input) ? magnitude_of(input) > largest_ : is_extreme(input);
+  }
+
+  bool meets_extremes(const Node& node) {
+    const bool is_product = sums_products(node);
+    for (size_t index = 0; index < node.inputs.size(); ++index) {
+      if (is_float_operand(node, index) && !is_idle_bound(node, index) &&
+          (is_product ? ruins_product(node, index) : is_extreme(graph_->input(node, index)))) {
+        return true;
       }
-      return is_extreme(operand);
-    });
+    }
+    return false;
   }
 
   bool is_table_lookup(const Node& node) const {
@@ -164,18 +208,19 @@ class Mixer {
     const auto is_narrow = [&](Expr operand) { return static_cast<bool>(narrow_source(operand)); };
     const auto is_allowed = [&](Expr operand) {
       const std::optional<double> number = uniform_number(*graph_, operand);
-      return is_narrow(operand) || (number && rounded(precision_.dtype, *number) == *number);
+      return is_narrow(operand) || (number && rounded_to(precision_.dtype, *number) == *number);
     };
     return std::ranges::any_of(operands, is_narrow) && std::ranges::all_of(operands, is_allowed);
   }
 
   bool should_lower(const Node& node, const std::vector<Expr>& operands, bool needs_f32) const {
-    // A label is more particular than an operator's name.
-    if (precision_.lowered.contains(node.label) || precision_.kept.contains(node.label)) {
-      return precision_.lowered.contains(node.label);
-    }
-    if (is_named(precision_.lowered, node) || is_named(precision_.kept, node)) {
-      return !is_named(precision_.kept, node);
+    // The most particular name counts first.
+    const std::string_view former = former_name(*graph_, node);
+    for (const std::string_view name :
+         {std::string_view(node.label), std::string_view(node.schema->name), former}) {
+      if (precision_.lowered.contains(name) || precision_.kept.contains(name)) {
+        return precision_.lowered.contains(name);
+      }
     }
     if (needs_f32 || node.schema->user_kernels != nullptr) {
       return false;
@@ -186,7 +231,8 @@ class Mixer {
     if (is_among(exact_operators, node)) {
       return are_narrow(operands) || (precision_.level >= 2 && is_table_lookup(node));
     }
-    return precision_.level >= (is_among(sensitive_operators, node) ? 3 : 2);
+    const bool is_sensitive = is_among(sensitive_operators, node) || former == "pow";
+    return precision_.level >= (is_sensitive ? 3 : 2);
   }
 
   Expr narrowed(Expr value) {
@@ -241,6 +287,7 @@ class Mixer {
   Rewriter* graph_ = nullptr;
   std::unordered_set<TensorId> integral_;
   std::unordered_set<TensorId> extreme_;
+  std::unordered_map<uint64_t, double> magnitudes_;  // by the id of a constant
   std::unordered_map<TensorId, Expr> narrowed_;
   std::unordered_map<TensorId, Expr> narrowed_biases_;
 };
@@ -272,7 +319,7 @@ void check_precision_names(const Ir& ir, const Precision& precision, const Regis
 Ir mix_precision(Ir ir, const Precision& precision, const Registry& registry) {
   if (const Names names = unmatched_names(ir, precision, registry); !names.empty()) {
     log(TN_LOG_WARNING,
-        "the precision lists name nodes that earlier passes merged or removed, to no effect: {}",
+        "the precision lists name nodes that earlier passes removed or merged into others: {}",
         fmt::join(names, ", "));
   }
   Mixer mixer(precision);

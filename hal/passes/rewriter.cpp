@@ -35,10 +35,10 @@ std::vector<double> read_elements(Constant& constant, const View& view) {
 
 }  // namespace
 
-Ir Rewriter::sweep(Ir ir, const Rule& rule) {
+Ir Rewriter::sweep(Ir ir, const Rule& rule, LabelRank label_rank) {
   const std::vector<bool> is_live = ir.live_nodes();
   std::vector<Node> nodes = std::exchange(ir.nodes, {});
-  Rewriter graph(std::move(ir));
+  Rewriter graph(std::move(ir), std::move(label_rank));
   for (size_t index = 0; index < nodes.size(); ++index) {
     for (const TensorId input : nodes[index].inputs) {
       graph.uses_[input] += is_live[index] ? 1 : 0;
@@ -52,8 +52,9 @@ Ir Rewriter::sweep(Ir ir, const Rule& rule) {
   return graph.finish();
 }
 
-Rewriter::Rewriter(Ir ir)
+Rewriter::Rewriter(Ir ir, LabelRank label_rank)
     : ir_(std::move(ir)),
+      label_rank_(std::move(label_rank)),
       producers_(ir_.tensors.size()),
       uses_(ir_.tensors.size()),
       replacements_(ir_.tensors.size(), TN_NO_TENSOR) {
@@ -72,6 +73,7 @@ void Rewriter::visit(Node node, const Rule& rule) {
   label_ = node.label;
   add_entry(std::move(node), true);
   const Node& current = entries_.back().node;
+  const size_t first_new = entries_.size();
   try {
     if (const Expr replacement = rule(*this, current)) {
       replace(output(current), replacement);
@@ -80,6 +82,9 @@ void Rewriter::visit(Node node, const Rule& rule) {
     throw error.within(current.title());
   }
   adopt_new_nodes();
+  for (size_t index = first_new; label_ != current.label && index < entries_.size(); ++index) {
+    entries_[index].node.label = label_;
+  }
 }
 
 void Rewriter::add_entry(Node node, bool is_counted) {
@@ -111,6 +116,9 @@ void Rewriter::recount(TensorId changed) {
       continue;
     }
     entry->is_counted = !entry->is_counted;
+    if (!entry->is_counted && label_rank_ && label_rank_(entry->node.label) > label_rank_(label_)) {
+      label_ = entry->node.label;
+    }
     for (const TensorId operand : entry->node.inputs) {
       uses_[operand] = entry->is_counted ? uses_[operand] + 1 : uses_[operand] - 1;
       pending.push_back(operand);

@@ -14,8 +14,12 @@ class Rewriter {
   // Gives what replaces the node's first output, which has the same type, or nothing to keep it.
   using Rule = std::function<Expr(Rewriter& graph, const Node& node)>;
 
-  // Offers each live node to the rule, in order. The result has no dead node.
-  static Ir sweep(Ir ir, const Rule& rule);
+  // How much a label matters. Most do not, and have rank 0.
+  using LabelRank = std::function<int(const std::string& label)>;
+
+  // Offers each live node to the rule, in order. The result has no dead node. If a replacement
+  // leaves a node unused whose label outranks that of the rule's node, the new nodes take that one.
+  static Ir sweep(Ir ir, const Rule& rule, LabelRank label_rank = {});
 
   Ir& ir() { return ir_; }
   // Nothing if the input is left out.
@@ -40,7 +44,7 @@ class Rewriter {
     bool is_counted;  // among the uses of its inputs
   };
 
-  explicit Rewriter(Ir ir);
+  Rewriter(Ir ir, LabelRank label_rank);
   void visit(Node node, const Rule& rule);
   void adopt_new_nodes();
   void add_entry(Node node, bool is_counted);
@@ -49,7 +53,8 @@ class Rewriter {
 
   Ir ir_;  // whose `nodes` are only those that a rule has just added
   std::deque<Entry> entries_;
-  std::string label_;
+  LabelRank label_rank_;
+  std::string label_;              // for new nodes
   std::vector<Entry*> producers_;  // these three by tensor
   std::vector<size_t> uses_;
   std::vector<TensorId> replacements_;

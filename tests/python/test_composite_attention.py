@@ -110,6 +110,7 @@ MASKINGS = {
     "infinite, lowest": lambda s, causal, padding: select(
         padding, select(causal, s, -np.inf), LOWEST
     ),
+    "overflowing fill": lambda s, causal, padding: mul(select(causal, s, LOWEST), 2),
     "lowest, infinite": lambda s, causal, padding: select(
         padding, select(causal, s, LOWEST), -np.inf
     ),

@@ -14,7 +14,10 @@ IMAGE = normal(2, 3, 8, 12)
 
 @pytest.fixture(params=["cpu", "cambricon"])
 def channels_last(request):
-    return tenon.Device("cpu") if request.param == "cpu" else tenon.Device("sim", profile="cambricon")
+    if request.param == "cpu":
+        return tenon.Device("cpu")
+    # Its graph compiler would take the whole network, and leave no copy to count.
+    return tenon.Device("sim", profile=request.param, subgraphs=0)
 
 
 def convolve(graph, x, inputs, outputs, seed):

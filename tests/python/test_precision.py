@@ -125,3 +125,76 @@ def test_other_dtypes_are_left_alone():
 
     graph = trace(function, np.eye(2), np.eye(2, dtype=np.int32))
     assert "cast" not in names(graph.compile("cpu", precision="O3"))
+
+
+def same_as_f32(function, *arrays, **options):
+    """The results at O2, which must be those of O0 but for the rounding of f16."""
+    graph = trace(function, *arrays)
+    found = launch(graph.compile("cpu", **{"precision": "O2"} | options), *arrays)
+    for result, expected in zip(found, launch(graph.compile("cpu"), *arrays), strict=True):
+        assert np.isfinite(expected).all()
+        assert_allclose(result, expected, rtol=2**-8)
+
+
+def row_sums(x):
+    return ops.reduce_sum(x, axes=[-1], keep_dims=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda g, x: ops.pow(x, 2.0),
+        lambda g, x: ops.pow(x, 3.0),
+        lambda g, x: ops.div(x, ops.sqrt(row_sums(ops.mul(x, x)))),
+        lambda g, x: ops.div(ops.exp(ops.div(x, 20.0)), row_sums(ops.exp(ops.div(x, 20.0)))),
+        lambda g, x: ops.maximum(x, 1e6),
+        lambda g, x: ops.clamp(x, -1e7, -1e6),
+    ],
+)
+def test_what_outgrows_f16_is_not_narrowed_by_its_next_reader(function):
+    same_as_f32(function, np.float32([[300, 400]]))
+
+
+def test_a_bound_that_limits_nothing_is_still_lowered():
+    found = dtypes(lambda g, x: ops.clamp(x, 0.0, 1e30), X, precision="O2")
+    assert found == "cast:f32 clamp:f16 cast:f16"
+
+
+def filled(graph, number, *shape):
+    return graph.constant(np.full(shape, number, np.float32))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda g, x: ops.matmul(x, filled(g, 1e5, 2, 5000)),
+        lambda g, x: ops.matmul(x, filled(g, 1e-9, 2, 5000)),
+        lambda g, x: ops.add(ops.matmul(x, filled(g, 1, 2, 2)), g.constant(np.float32([0, -1e9]))),
+        lambda g, x: ops.mul(ops.convolution(x, filled(g, 0.25, 1, 1, 2)), 2e5),
+        lambda g, x: ops.mul(ops.convolution(x, filled(g, 0.25, 1, 1, 2)), 1e-9),
+        lambda g, x: ops.add(ops.convolution(x, filled(g, 0.25, 1, 1, 2)), 1e6),
+        lambda g, x: ops.gather(filled(g, -1e9, 5, 2), ops.cast(x, dtype="i32")),
+    ],
+)
+def test_weights_that_f16_cannot_hold_stay_in_f32(function):
+    same_as_f32(function, np.float32([[[3, 4]]]))
+
+
+def test_a_list_names_an_operator_that_a_pass_has_rewritten():
+    def function(graph, x):
+        scores = ops.matmul(x, ops.transpose(x, permutation=[1, 0]))
+        return [ops.matmul(ops.softmax(scores), x), ops.pow(x, 2.0)]
+
+    graph = trace(function, X)
+    kept = graph.compile("cpu", precision="O3", precision_keep="matmul,pow")
+    assert "attention" in names(kept)
+    for found, expected in zip(launch(kept, X), launch(graph.compile("cpu"), X), strict=True):
+        assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
+
+
+def test_a_kept_addition_leaves_its_product_lowered():
+    def function(graph, x):
+        return ops.add(ops.matmul(x, graph.constant(normal(128, 8))), graph.constant(normal(8)))
+
+    operator = trace(function, X).compile("cpu", precision="O2", precision_keep="add")
+    assert operator.constant_bytes == 128 * 8 * 2 + 8 * 4

@@ -342,6 +342,17 @@ def test_seeded_tangles_keep_their_results(chip, lines):
     )
 
 
+@pytest.mark.parametrize("fallback", [False, True])
+def test_a_rewrite_takes_no_graph_away_from_the_kernels_that_it_has(chip, fallback):
+    def build(graph, x):
+        squares = ops.reduce_sum(ops.mul(x, x), axes=[1], keep_dims=True)
+        return ops.div(x, ops.pow(ops.add(ops.div(squares, 8.0), 0.25), 0.5))
+
+    device = chip("portable_kernels = false", subgraphs=0, fallback=fallback)
+    operator = checked(build, device, X, skip_passes="")
+    assert {step.placement for step in operator.steps} == {"native"}
+
+
 def test_a_long_chain_is_one_subgraph():
     def build(_, x):
         y = ops.softmax(x)

@@ -35,7 +35,7 @@ def run_meson(build: Build, *options: str) -> Tally:
     return checked(tally, succeeded)
 
 
-def run_pytest(*arguments: str) -> Tally:
+def run_pytest(*arguments: str, **variables: str) -> Tally:
     def outcome(case: ElementTree.Element) -> str:
         tags = {child.tag for child in case}
         if tags & {"failure", "error"}:
@@ -45,7 +45,7 @@ def run_pytest(*arguments: str) -> Tally:
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch) / "report.xml"
         command = [str(virtualenv.PYTHON), "-m", "pytest", f"--junitxml={report}", *arguments]
-        succeeded = succeeds(command, MAIN_BUILD.python_environment(), results=True)
+        succeeded = succeeds(command, MAIN_BUILD.python_environment() | variables, results=True)
         cases = ElementTree.parse(report).iter("testcase") if report.exists() else []
         return checked(Counter(map(outcome, cases)), succeeded)
 
@@ -66,7 +66,9 @@ def frameworks() -> Tally:
 def long() -> Tally:
     prepare(packages.TEST, ["runtime", "test"], tests=True)
     MAIN_BUILD.compile()
-    return run_meson(MAIN_BUILD, "--no-rebuild", "--suite=full")
+    tally = run_meson(MAIN_BUILD, "--no-rebuild", "--suite=full")
+    seeded = ["tests/python/test_random_graphs.py", "tests/python/test_random_shapes.py"]
+    return tally + run_pytest(*seeded, TENON_RANDOM_GRAPHS="1000")
 
 
 def models() -> Tally:

@@ -4,6 +4,7 @@
 
 #include "hal/passes/composites/heads.h"
 #include "hal/passes/composites/rules.h"
+#include "hal/passes/magnitudes.h"
 
 namespace tenon::hal {
 namespace {
@@ -16,7 +17,6 @@ constexpr int64_t most_head_features = 512;
 constexpr double absorbing_fill = -1e30;
 // Beside any real score, a fill this low gets no weight. f16 has only its lowest number.
 constexpr double negligible_fill = -1e8;
-constexpr double lowest_f16 = -65504;
 
 // One thing done to the scores.
 struct Adjustment {
@@ -167,8 +167,10 @@ std::optional<double> sole_fill(const std::vector<Adjustment>& adjustments) {
 // `like` has the dtype of the scores. Nothing if a fill is high enough to compete with them.
 std::optional<Masking> masking_of(const Scores& scores, const Heads& heads, Expr like) {
   const std::optional<double> fill = sole_fill(scores.adjustments);
-  const double highest_fill = like.dtype() == TN_F16 ? lowest_f16 : negligible_fill;
-  Masking masking{.is_soft = fill && std::isfinite(*fill) && *fill <= highest_fill};
+  const double highest_fill = like.dtype() == TN_F16 ? -greatest_f16 : negligible_fill;
+  // A scale may take a finite fill to minus infinity, which leaves a hidden row NaN.
+  const bool is_finite = fill && std::isfinite(rounded_to(like.dtype(), *fill));
+  Masking masking{.is_soft = is_finite && *fill <= highest_fill};
   Expr& bias = masking.bias;
   for (const auto& [kind, shape, given, number] : scores.adjustments) {
     if (kind == Adjustment::Kind::scale) {
