@@ -94,6 +94,11 @@ std::vector<tn_tensor_type> Operator::binding_types(std::span<const int64_t> sym
   return types;
 }
 
+tn_tensor_type Operator::port_type(const Port& port, std::span<const int64_t> symbols) const {
+  check_symbols(ir_, symbols);
+  return ir_.view_of(port).evaluate(symbols);
+}
+
 Schedule Operator::schedule_for(std::span<const int64_t> symbols,
                                 const std::vector<bool>& is_misaligned) const {
   const size_t binding_count = ir_.inputs.size() + ir_.outputs.size();

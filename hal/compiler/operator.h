@@ -37,7 +37,9 @@ class Operator final : public DeviceObject {
   const Ir& ir() const { return ir_; }
   bool is_reproducible() const { return is_reproducible_; }
 
+  // Of the inputs, and then the outputs.
   std::vector<tn_tensor_type> binding_types(std::span<const int64_t> symbols) const;
+  tn_tensor_type port_type(const Port& port, std::span<const int64_t> symbols) const;
   int64_t workspace_size(std::span<const int64_t> symbols);
   void launch(Stream& stream, const LaunchRequest& request);
 

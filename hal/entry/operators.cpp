@@ -99,15 +99,13 @@ tn_status get_binding_type(tn_operator* op, const int64_t* symbols, uint32_t sym
                            bool is_output, uint32_t index, tn_tensor_type* out_type) noexcept {
   return guarded([&] {
     const Operator& checked = unwrap<Operator>(op, "the operator");
-    const size_t input_count = checked.ir().inputs.size();
-    const size_t count = is_output ? checked.ir().outputs.size() : input_count;
-    if (index >= count) {
-      invalid("the operator has {} {}, so none at index {}", count,
+    const std::vector<Port>& ports = is_output ? checked.ir().outputs : checked.ir().inputs;
+    if (index >= ports.size()) {
+      invalid("the operator has {} {}, so none at index {}", ports.size(),
               is_output ? "outputs" : "inputs", index);
     }
-    const std::vector<tn_tensor_type> types =
-        checked.binding_types(require_array(symbols, symbol_count, "symbols"));
-    require(out_type, "out_type") = types[(is_output ? input_count : 0) + index];
+    require(out_type, "out_type") =
+        checked.port_type(ports[index], require_array(symbols, symbol_count, "symbols"));
   });
 }
 

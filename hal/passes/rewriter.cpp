@@ -204,7 +204,9 @@ std::optional<double> uniform_number(Rewriter& graph, Expr value) {
     return std::nullopt;
   }
   const std::vector<double> elements = read_elements(*tensor.constant, stored);
-  const auto is_first = [&](double element) { return element == elements.front(); };
+  const auto is_first = [&](double element) {
+    return element == elements.front() && std::signbit(element) == std::signbit(elements.front());
+  };
   return std::ranges::all_of(elements, is_first) ? std::optional(elements.front()) : std::nullopt;
 }
 

@@ -108,16 +108,25 @@ Expr simplify_gather(Rewriter& graph, const Node& node) {
   return element_count(taken.shape()) == element_count(shape) ? taken.reshape(shape) : Expr();
 }
 
+// -0 + 0 is 0, so the float that leaves every sum as it is has a sign: 1 / (x + 0) is not 1 / x.
+bool is_neutral(Rewriter& graph, std::string_view operator_name, Expr operand) {
+  const std::optional<double> number = uniform_number(graph, operand);
+  if (operator_name == "mul" || operator_name == "div") {
+    return number == 1;
+  }
+  return number && *number == 0 &&
+         (!is_float(operand.dtype()) || std::signbit(*number) == (operator_name == "add"));
+}
+
 // add and sub of 0, and mul and div by 1.
 Expr simplify_neutral(Rewriter& graph, const Node& node) {
   const std::string& name = node.schema->name;
-  const double neutral = name == "add" || name == "sub" ? 0 : 1;
   const Expr a = graph.input(node, 0);
   const Expr b = graph.input(node, 1);
-  if (uniform_number(graph, b) == neutral) {
+  if (is_neutral(graph, name, b)) {
     return as_result(graph, node, a);
   }
-  if (name == "sub" || uniform_number(graph, a) != neutral) {
+  if (name == "sub" || !is_neutral(graph, name, a)) {
     return {};
   }
   if (name != "div") {

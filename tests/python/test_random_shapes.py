@@ -33,8 +33,8 @@ class ExactGraph:
         self.symbol = self.graph.symbol("length", min(self.length, 1), 4)
         self.arrays, self.values, self.bounds = [], [], {}
 
-        sizes = [self.pick(1, 2, 3, 3, 4, 17) for _ in range(self.pick(1, 2, 2, 3, 4, 4))]
-        sizes = [3 if size == 17 and axis < len(sizes) - 1 else size for axis, size in enumerate(sizes)]
+        sizes = [self.pick(1, 2, 3, 3, 4) for _ in range(self.pick(0, 1, 1, 2, 3, 3))]
+        sizes.append(self.pick(1, 2, 3, 3, 4, 17))
         if self.pick(True, False):
             sizes[self.random.randrange(len(sizes))] = self.symbol
         states = [self.input(sizes) for _ in range(2)]
@@ -214,7 +214,8 @@ class ExactGraph:
             return None
         channels, size, spatial = x.shape[1], self.pick(1, 3), len(x.shape) - 2
         groups = self.pick(1, 1, channels)
-        weight = self.fresh([self.pick(channels, groups * 2), channels // groups, *[size] * spatial])
+        outputs = self.pick(channels, groups * 2)
+        weight = self.fresh([outputs, channels // groups, *[size] * spatial])
         pads = {"pads_begin": [size // 2] * spatial, "pads_end": [size // 2] * spatial}
         bias = self.pick(None, self.fresh([weight.shape[0]]))
         y = ops.convolution(x, weight, bias, groups=groups, **pads)
@@ -235,9 +236,9 @@ class ExactGraph:
         kernel = [min(size, 2) for size in x.shape[2:]]
         return ops.max_pool(x, kernel=kernel), self.bounds[x]
 
-    def run(self, device, skipped):
+    def run(self, device, skipped, **options):
         """The outputs, and then the inputs, of which some are state."""
-        operator = self.graph.compile(device, skip_passes=skipped)
+        operator = self.graph.compile(device, skip_passes=skipped, **options)
         tensors = [tenon.tensor(array, device=operator.device) for array in self.arrays]
         results = operator(*tensors, symbols={"length": self.length})
         return [tensor.numpy() for tensor in [*results, *tensors]]
@@ -270,3 +271,14 @@ def test_no_pass_changes_a_bit_when_much_falls_back(tmp_path):
     device = tenon.Device("sim", profile=str(profile), fallback=True, jitter_us=0)
     for seed in range(SEEDS // 2):
         check(seed, device, ["", "subgraphs"])
+
+
+@pytest.mark.parametrize("level", ["O1", "O2", "O3"])
+def test_mixed_precision_keeps_every_type_and_every_nan(device, level):
+    for seed in range(0, SEEDS, 4):
+        print(f"seed {seed}")
+        case = ExactGraph(seed)
+        results = case.run(device, "", precision=level)
+        for found, wanted in zip(results, case.run("reference", "all"), strict=True):
+            assert found.dtype == wanted.dtype
+            assert_array_equal(np.isnan(found), np.isnan(wanted), strict=True)

@@ -102,10 +102,11 @@ def swap(x):
 @pytest.mark.parametrize(
     ("function", "left"),
     [
-        (lambda g, x: ops.div(ops.sub(ops.mul(1.0, ops.add(x, 0.0)), 0.0), 1.0), []),
+        (lambda g, x: ops.div(ops.sub(ops.mul(1.0, ops.add(x, -0.0)), 0.0), 1.0), []),
+        (lambda g, x: ops.add(cast(x, "i32"), 0), ["cast"]),
         (lambda g, x: ops.mul(x, 0.0), ["mul"]),
         (lambda g, x: ops.sub(0.0, x), ["sub"]),
-        (lambda g, x: ops.add(x, g.constant(np.zeros([4, 1, 3], np.float32))), ["broadcast"]),
+        (lambda g, x: ops.sub(x, g.constant(np.zeros([4, 1, 3], np.float32))), ["broadcast"]),
         (lambda g, x: ops.pow(x, 2.0), ["mul"]),
         (lambda g, x: ops.div(1.0, ops.sqrt(x)), ["rsqrt"]),
         (lambda g, x: ops.copy(swap(swap(x))), []),
@@ -125,6 +126,13 @@ def swap(x):
 )
 def test_identities_keep_nan_broadcasts_and_narrowing(function, left):
     assert rewritten("simplify", function, SPECIAL, rtol=1e-6) == left
+
+
+@pytest.mark.parametrize("zeros", [[0.0, 0.0], [-0.0, 0.0]])
+def test_adding_zero_still_clears_the_sign_of_zero(zeros):
+    x = np.float32([-1, -0.0])
+    graph = trace(lambda g, x: ops.div(1.0, ops.add(x, g.constant(np.float32(zeros)))), x)
+    assert_array_equal(launch(graph.compile("cpu"), x)[0], [-1, np.inf])
 
 
 def batch_norm(graph, x, variance=0.5):
@@ -207,7 +215,7 @@ def test_state_is_read_before_it_is_replaced_even_through_a_copy():
 def test_stages_draw_the_graph_and_keep_names_as_text():
     graph = tenon.Graph()
     x = graph.input('a"]; evil [label="\\', [2])
-    graph.output("y", ops.neg(ops.add(x, 0.0)))
+    graph.output("y", ops.neg(ops.mul(x, 1.0)))
     stages = graph.compile("cpu", explain=True).stages
     assert [(stage.name, stage.nodes) for stage in stages[:3]] == [
         ("given", 2),

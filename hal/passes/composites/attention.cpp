@@ -64,7 +64,7 @@ std::optional<Scores> scores_of(Rewriter& graph, Expr value, int depth) {
   } else if (name == "add") {
     for (const auto& [earlier, bias] : either_order(graph, *node)) {
       if (follows(earlier)) {
-        return record(Adjustment::Kind::bias, bias, 0);
+        return uniform_number(graph, bias) == 0 ? scores : record(Adjustment::Kind::bias, bias, 0);
       }
     }
   } else if (name == "sub" && follows(graph.input(*node, 0))) {
