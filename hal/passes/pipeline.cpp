@@ -1,6 +1,7 @@
 #include "hal/passes/pipeline.h"
 
 #include <algorithm>
+#include <set>
 
 #include "hal/base/log.h"
 #include "hal/base/trace.h"
@@ -62,6 +63,16 @@ bool has_portable_kernels(Device& device) {
                              [](const auto& source) { return source->placement() == "portable"; });
 }
 
+bool has_new_operators(const Ir& rewritten, const Ir& given) {
+  std::set<const Schema*> schemas;
+  for (const Node& node : given.nodes) {
+    schemas.insert(node.schema);
+  }
+  return std::ranges::any_of(rewritten.nodes, [&](const Node& node) {
+    return node.schema->operator_class != OperatorClass::runtime && !schemas.contains(node.schema);
+  });
+}
+
 ptrdiff_t count_unplaced(const Ir& ir, Device& device) {
   return std::ranges::count_if(place(ir, device, true).placements, &Placement::is_on_host);
 }
@@ -78,7 +89,8 @@ Ir optimize(Ir ir, Device& device, const CompileOptions& options, Stages* stages
     return run_passes(std::move(ir), device, options, stages);
   }
   Ir rewritten = run_passes(ir, device, options, stages);
-  const ptrdiff_t unplaced = count_unplaced(rewritten, device);
+  const ptrdiff_t unplaced =
+      has_new_operators(rewritten, ir) ? count_unplaced(rewritten, device) : 0;
   if (unplaced == 0) {
     return rewritten;
   }
