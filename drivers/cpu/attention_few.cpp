@@ -136,7 +136,7 @@ class FewQueriesPlan final : public Plan {
     };
     kernels.elementwise.mul(scores, 1, &attention_.scale, 0, scores, keys);
     if (attention_.bias) {
-      apply(attention_.bias, kernels.conversion.block_to_f32.f32, kernels.elementwise.add_bias);
+      apply(attention_.bias, kernels.conversion.block_to_f32.f32, kernels.elementwise.add);
     }
     if (attention_.mask) {
       apply(attention_.mask, kernels.conversion.block_of_bools_to_f32, kernels.elementwise.hide);

@@ -119,7 +119,7 @@ class Unit {
       combine(scores, 1, blocks_.adjustments.data(), 1, scores, keys * width_);
     };
     if (attention_.bias) {
-      apply(attention_.bias, kernels_.conversion.block_to_f32.f32, kernels_.elementwise.add_bias);
+      apply(attention_.bias, kernels_.conversion.block_to_f32.f32, kernels_.elementwise.add);
     }
     if (attention_.mask) {
       apply(attention_.mask, kernels_.conversion.block_of_bools_to_f32, kernels_.elementwise.hide);

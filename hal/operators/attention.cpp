@@ -98,22 +98,19 @@ class Visibility {
       restrict_to(apply("less_equal", {keys, limit}));
     }
     restrict_to(builder.input(mask));
-    if (const Expr given = builder.input(bias)) {
-      restrict_to(apply("not_equal", {given, given.literal(-HUGE_VAL)}));
-    }
   }
 
   // Each is left out when it would hold everywhere.
   Expr visible() const { return visible_; }
   Expr in_use() const { return in_use_; }  // [B, 1, 1, S]
 
- private:
   void restrict_to(Expr condition) {
     if (condition) {
       visible_ = visible_ ? apply("bitwise_and", {visible_, condition}) : condition;
     }
   }
 
+ private:
   Expr visible_;
   Expr in_use_;
 };
@@ -129,7 +126,7 @@ void expand_attention(Builder& builder) {
   // The queries of all the heads that share a key head form the rows of one product.
   const Dim rows = q.dim(heads).divide_exactly(groups).value_or(0) * queries;
   const Shape by_head{sequences, q.dim(heads), queries, keys};
-  const Visibility visibility(builder);
+  Visibility visibility(builder);
 
   const Expr grouped =
       q.transpose({0, 2, 1, 3}).reshape({sequences, groups, rows, q.dim(features)});
@@ -137,6 +134,10 @@ void expand_attention(Builder& builder) {
   scores = scores * builder.node().real("scale");
   if (const Expr given = builder.input(bias)) {
     scores = scores + given.widened();
+    // A bias of minus infinity hides a key, unless the sum is NaN.
+    visibility.restrict_to(
+        apply("bitwise_or",
+              {apply("not_equal", {given, given.literal(-HUGE_VAL)}), apply("is_nan", {scores})}));
   }
   Expr visible = visibility.visible();
   if (visible) {

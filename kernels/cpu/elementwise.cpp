@@ -42,10 +42,6 @@ Floats swiglu(Floats gate, Floats x) {
   return silu(gate) * x;
 }
 
-Floats add_bias(Floats score, Floats bias) {
-  return bias == -infinity ? bias : score + bias;
-}
-
 Floats hide(Floats score, Floats visible) {
   return visible == 0 ? splat(-infinity) : score;
 }
@@ -66,7 +62,6 @@ extern constexpr ElementwiseKernels elementwise_kernels{
     .sub = zip<subtract>,
     .mul = zip<multiply>,
     .swiglu = zip<swiglu>,
-    .add_bias = zip<add_bias>,
     .hide = zip<hide>,
 };
 

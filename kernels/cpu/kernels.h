@@ -99,8 +99,7 @@ struct ElementwiseKernels {
   ZipKernel sub;
   ZipKernel mul;
   ZipKernel swiglu;
-  // For attention's scores: a + b, or a, but minus infinity wherever b is that, or is 0.
-  ZipKernel add_bias;
+  // For attention's scores: a, but minus infinity wherever b is 0.
   ZipKernel hide;
 };
 

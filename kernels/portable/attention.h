@@ -95,8 +95,7 @@ TN_FUNCTION void adjust_scores(const tn_context* context, const AttentionArgumen
     const int item = row * KEYS + column;
     const tn_number bias = has_bias ? scratch->mask_or_bias[item] : 0;
     const tn_number score = scratch->scores[item] * tn_real(arguments->scale) + bias;
-    const bool is_hidden = keys.first + column > horizon + row || bias == TN_LOWEST;
-    scratch->scores[item] = is_hidden ? TN_LOWEST : score;
+    scratch->scores[item] = keys.first + column > horizon + row ? TN_LOWEST : score;
   }
   if (arguments->mask.dtype != 0) {
     tn_read(scratch->mask_or_bias, context->buffers[5], TN_BOOL,

@@ -70,7 +70,11 @@ def test_one_compilation_at_load_serves_a_growing_past(device, total):
 
 
 def test_a_size_that_breaks_a_guard_is_not_given_to_the_compiled_graph():
-    pair = Pair(parse("g (float[N] x) => (y) { n = Shape(x)  y = Slice(w, zero, n) }", w=values(40), **LISTS))
+    pair = Pair(
+        parse(
+            "g (float[N] x) => (y) { n = Shape(x)  y = Slice(w, zero, n) }", w=values(40), **LISTS
+        )
+    )
     for length in (3, 40, 41, 100, 7, 0, 5000, 2):
         pair.check(x=values(length))
     session = load(decoder("total"))

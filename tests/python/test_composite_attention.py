@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import normal
+from graphs import launch, normal, trace
 from rewrite_check import reshape, rewritten, transpose, with_element
 
 import tenon
@@ -165,6 +165,42 @@ def test_what_is_not_finite_reaches_the_same_results(operand, number, has_guard)
     operands = [Q, K, V]
     operands[operand] = with_element(operands[operand], (1, 2, 4, 3), number)
     assert is_fused(rewritten(formula, *operands, CAUSAL))
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        ("cpu", {}),
+        ("cpu", {"kernels": "portable"}),
+        ("sim", {}),
+        ("reference", {}),
+        ("reference", {"core_only": 1}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("operand", [1, 2])
+@pytest.mark.parametrize("number", [np.nan, np.inf])
+@pytest.mark.parametrize("queries", [3, T])
+@pytest.mark.parametrize("hides_by_bias", [False, True])
+def test_a_hidden_key_loses_no_nan(target, operand, number, queries, hides_by_bias):
+    def formula(q, k, v, mask):
+        return attend(
+            q, k, v, lambda s: add(s, mask) if hides_by_bias else select(mask, s, -np.inf)
+        )
+
+    operands = [Q[:, :, :queries], K, V, np.tri(queries, S, dtype=bool)]
+    operands[operand] = with_element(operands[operand], (1, 2, S - 1, 3), number)
+    if hides_by_bias:
+        operands[3] = np.where(operands[3], 0, -np.inf).astype(np.float32)
+    graph, device = (
+        trace(lambda graph, *inputs: formula(*inputs), *operands),
+        tenon.Device(target[0], **target[1]),
+    )
+    [fused], [plain] = (
+        launch(graph.compile(device, skip_passes=skipped), *operands) for skipped in ("", "all")
+    )
+    assert np.isfinite(plain).all() == (operand == 1 and not hides_by_bias)
+    np.testing.assert_allclose(fused, plain, atol=1e-5)
 
 
 def repeated(x, axis, position=1):

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "drivers/reference/arithmetic.h"
 #include "drivers/reference/operator.h"
 
@@ -74,24 +77,26 @@ std::vector<double> attend(const Call& call, const Index& start, const Rows& key
   const double scale = call.node.real("scale");
   const int64_t end = causal_end(call, start[1], std::ssize(keys));
 
-  std::vector<int64_t> visible;
+  bool sees_a_key = false;
   std::vector<double> weights;
   for (int64_t key = 0; key < end; ++key) {
     const Index at = {start[0], start[2], start[1], key};
     const bool masked = call.node.has_input(mask_input) && !call.inputs[mask_input].load<bool>(at);
     const double bias = call.node.has_input(bias_input) ? call.inputs[bias_input].load(at) : 0;
-    if (!masked && bias != -infinity) {
-      visible.push_back(key);
-      weights.push_back(scale * dot<double>(query, keys[key]) + bias);
-    }
+    const double score = masked ? -infinity : scale * dot<double>(query, keys[key]) + bias;
+    sees_a_key |= !masked && (bias != -infinity || std::isnan(score));
+    weights.push_back(score);
   }
-  softmax(weights);
+  std::vector<double> sums(call.result().size(feature_axis));
+  if (!sees_a_key) {
+    std::ranges::fill(sums, call.node.text("hidden_row") == "nan" ? not_a_number : 0);
+    return sums;
+  }
 
-  const bool gives_nan = visible.empty() && call.node.text("hidden_row") == "nan";
-  std::vector<double> sums(call.result().size(feature_axis), gives_nan ? not_a_number : 0);
-  for (size_t i = 0; i < visible.size(); ++i) {
+  softmax(weights);
+  for (size_t key = 0; key < weights.size(); ++key) {
     for (size_t feature = 0; feature < sums.size(); ++feature) {
-      sums[feature] += weights[i] * values[visible[i]][feature];
+      sums[feature] += weights[key] * values[key][feature];
     }
   }
   return sums;
