@@ -1,11 +1,12 @@
 // matmul and linear, with f32 activations: c = activation(a times b + bias + addend).
 //
-// A unit of work is a block of rows times one panel of columns. With many rows, the depth is cut
-// into blocks too, so that a block of a stays in the second-level cache while panels of b pass it,
+// A unit of work is a block of rows times a strip of columns. With many rows, the depth is cut
+// into blocks too, so that a block of a stays in the second-level cache while strips of b pass it,
 // as f32. With few, b is streamed from memory once, as it lies.
 #include <unistd.h>
 
 #include <optional>
+#include <utility>
 
 #include "drivers/cpu/epilogue.h"
 #include "drivers/cpu/operators.h"
@@ -19,23 +20,31 @@ namespace {
 constexpr int64_t most_converting_tiles = 4;
 // Enough to repay fetching a block of b, and a multiple of every tile.
 constexpr int64_t usual_block_rows = 144;
+// With a packed b, blocks are shared out in slices of up to this many rows, so that the threads end
+// together.
+constexpr int64_t most_slice_rows = 36;
 // Each block of the depth costs a pass over c.
 constexpr int64_t least_block_depth = 256;
 constexpr int64_t most_block_depth = 1024;
 constexpr int64_t panels_per_group = 8;
 
-// One panel of a packed b, widened, or a group of panels of another b, at the least depth.
+// One strip of a packed b, widened, or a group of panels of another b, at the least depth.
 struct alignas(64) BBlock {
   static constexpr int64_t rows =
-      std::max(most_block_depth, (panels_per_group * least_block_depth));
+      std::max(2 * most_block_depth, (panels_per_group * least_block_depth));
   std::array<float, rows * most_panel_width> values;
+  // What was widened last, since a strip's slices may come to a thread in several ranges.
+  uint64_t launch = 0;
+  const void* source = nullptr;
 };
 
-// The depth at which a block of a fills about half of the second-level cache.
-int64_t cached_depth() {
+// The depth at which a block of a, a strip and the next one fill four fifths of the second-level
+// cache.
+int64_t cached_depth(const MatrixKernels& kernels) {
   static const int64_t cache_size = sysconf(_SC_LEVEL2_CACHE_SIZE);  // not positive if unknown
-  constexpr int64_t bytes_for_each_step = 1024;
-  return std::clamp(cache_size / bytes_for_each_step, least_block_depth, most_block_depth);
+  const int64_t elements = usual_block_rows + 2 * kernels.tile_panels * kernels.panel_width;
+  return std::clamp(cache_size * 4 / 5 / (elements * element_size(TN_F32)), least_block_depth,
+                    most_block_depth);
 }
 
 using Loop = StridedLoop<4>;  // c, a, b, the addend
@@ -93,18 +102,15 @@ class MatmulPlan final : public Plan {
       team.for_ranges(units, cost, [&](int64_t first, int64_t last) {
         for_each_part(operands, first, last, panels_, [&](const Product& part) { stream(part); });
       });
-      return;
-    }
-    const int64_t cost = panel_size * block_rows_ / 2;
-    for_ranges_with<BBlock>(team, units, cost, [&](BBlock& block, int64_t first, int64_t last) {
-      for_each_part(operands, first, last, panels_per_group, [&](const Product& part) {
-        if (b_is_packed_) {
-          multiply_packed(part, block.values.data());
-        } else {
-          multiply_strided(part, block.values.data());
-        }
+    } else if (b_is_packed_) {
+      run_packed(operands, team);
+    } else {
+      const int64_t cost = panel_size * block_rows_ / 2;
+      for_ranges_with<BBlock>(team, units, cost, [&](BBlock& block, int64_t first, int64_t last) {
+        for_each_part(operands, first, last, panels_per_group,
+                      [&](const Product& part) { multiply_strided(part, block.values.data()); });
       });
-    });
+    }
   }
 
  private:
@@ -114,15 +120,25 @@ class MatmulPlan final : public Plan {
     int64_t depth;  // of one call
   };
 
+  // Some rows and columns of one product of the batch, over the whole depth.
+  struct Part {
+    Product product;
+    int64_t addend;  // the offset of its own
+  };
+
   // A b that is not packed is copied anew for each block of rows. Its blocks are shallower, which
   // leaves room for more rows, provided that the panels alone give the threads enough units.
   void choose_blocks() {
-    const int64_t depth = b_is_packed_ ? cached_depth() : least_block_depth;
-    const int64_t rows =
-        usual_block_rows * (panels_ >= 2 * panels_per_group ? cached_depth() / depth : 1);
+    const int64_t cached = cached_depth(kernels_.matrix);
+    const int64_t depth = b_is_packed_ ? cached : least_block_depth;
+    const int64_t rows = usual_block_rows * (panels_ >= 2 * panels_per_group ? cached / depth : 1);
     block_depth_ = even_block(b_.rows, depth, streamed_rows);
     block_rows_ = even_block(rows_.size, rows, kernels_.matrix.tile_rows);
     row_blocks_ = divide_up(rows_.size, block_rows_);
+    slices_ = divide_up(std::min(block_rows_, rows_.size), most_slice_rows);
+    // Without slices, the threads need the finer units of single panels.
+    const bool has_enough_units = slices_ > 1 || panels_ >= 4 * panels_per_group;
+    strip_width_ = width_ * (has_enough_units ? kernels_.matrix.tile_panels : 1);
   }
 
   std::optional<Stream> choose_stream() const {
@@ -150,41 +166,46 @@ class MatmulPlan final : public Plan {
     return static_cast<const std::byte*>(b) + offset * element_size(b_dtype_);
   }
 
-  // Calls `multiply` on the parts of the product that some units make up, and finishes each.
+  Part part_at(const Operands& operands, int64_t index, int64_t row, int64_t rows, int64_t column,
+               int64_t columns) const {
+    const Loop::Offsets batch = batches_.offsets(index);
+    return {{.rows = std::min(rows, rows_.size - row),
+             .columns = std::min(columns, b_.columns - column),
+             .depth = b_.rows,
+             .a = operands.input<float>(0) + batch[1] + row * rows_.strides[1],
+             .a_row_stride = rows_.strides[1],
+             .a_depth_stride = a_depth_stride_,
+             .b = b_at(operands.input(1) + batch[2] * element_size(b_dtype_), 0, column),
+             .c = operands.output<float>() + batch[0] + row * rows_.strides[0] + column,
+             .c_stride = rows_.strides[0],
+             .addend = has_bias_ ? operands.input<float>(bias_input) + column : nullptr},
+            batch[3] + row * rows_.strides[3] + column};
+  }
+
+  // Calls `multiply` on the parts that some blocks of rows times single panels make up, and
+  // finishes each.
   template <typename Multiply>
   void for_each_part(const Operands& operands, int64_t first, int64_t last, int64_t most_panels,
                      const Multiply& multiply) const {
     while (first < last) {
       const int64_t panel = first % panels_;
       const int64_t panels = std::min({most_panels, panels_ - panel, last - first});
-      const int64_t column = panel * width_;
-      const int64_t row = first / panels_ % row_blocks_ * block_rows_;
-      const Loop::Offsets batch = batches_.offsets(first / panels_ / row_blocks_);
-      const Product part{
-          .rows = std::min(block_rows_, rows_.size - row),
-          .columns = std::min(panels * width_, b_.columns - column),
-          .depth = b_.rows,
-          .a = operands.input<float>(0) + batch[1] + row * rows_.strides[1],
-          .a_row_stride = rows_.strides[1],
-          .a_depth_stride = a_depth_stride_,
-          .b = b_at(operands.input(1) + batch[2] * element_size(b_dtype_), 0, column),
-          .c = operands.output<float>() + batch[0] + row * rows_.strides[0] + column,
-          .c_stride = rows_.strides[0],
-          .addend = has_bias_ ? operands.input<float>(bias_input) + column : nullptr};
-      multiply(part);
-      finish(operands, part, batch[3] + row * rows_.strides[3] + column);
+      const int64_t block = first / panels_;
+      const Part part = part_at(operands, block / row_blocks_, block % row_blocks_ * block_rows_,
+                                block_rows_, panel * width_, panels * width_);
+      multiply(part.product);
+      finish(operands, part);
       first += panels;
     }
   }
 
-  // `addend` is the offset of the part's own.
-  void finish(const Operands& operands, const Product& part, int64_t addend) const {
+  void finish(const Operands& operands, const Part& part) const {
     kernels_.window.finish(
-        {.rows = part.rows,
-         .columns = part.columns,
-         .values = part.c,
-         .stride = part.c_stride,
-         .addend = has_addend_ ? operands.input<float>(addend_input) + addend : nullptr,
+        {.rows = part.product.rows,
+         .columns = part.product.columns,
+         .values = part.product.c,
+         .stride = part.product.c_stride,
+         .addend = has_addend_ ? operands.input<float>(addend_input) + part.addend : nullptr,
          .addend_stride = rows_.strides[3],
          .activation = activation_});
   }
@@ -215,31 +236,72 @@ class MatmulPlan final : public Plan {
     }
   }
 
-  void multiply_packed(const Product& part, float* scratch) const {
-    const MapKernel widen = for_dtype(kernels_.conversion.to_f32, b_dtype_);
-    for (int64_t k = 0; k < part.depth; k += block_depth_) {
-      for (int64_t column = 0; column < part.columns; column += width_) {
-        Product block = block_of(part, k, block_depth_, column, width_);
-        block.upcoming = packed_block_after(part, k, column);
-        block.upcoming_bytes = block.depth * width_ * element_size(b_dtype_);
-        if (b_dtype_ != TN_F32) {
-          widen(block.b, scratch, block.depth * width_);
-          block.b = scratch;
+  // The threads take one block of the depth at a time, so each fetches a block of a only once.
+  void run_packed(const Operands& operands, Team& team) const {
+    static std::atomic<uint64_t> launches{0};
+    const uint64_t launch = ++launches;
+    const int64_t strips = divide_up(b_.columns, strip_width_);
+    const int64_t units = batches_.count() * row_blocks_ * strips * slices_;
+    const int64_t cost = block_depth_ * strip_width_ * divide_up(block_rows_, 2 * slices_);
+    for (int64_t k = 0; k < b_.rows; k += block_depth_) {
+      for_ranges_with<BBlock>(team, units, cost, [&](BBlock& scratch, int64_t first, int64_t last) {
+        if (std::exchange(scratch.launch, launch) != launch) {
+          scratch.source = nullptr;
         }
-        kernels_.matrix.panel(block);
-      }
+        while (first < last) {
+          const int64_t slices = std::min(slices_ - first % slices_, last - first);
+          multiply_slices(operands, k, first, slices, scratch);
+          first += slices;
+        }
+      });
     }
   }
 
-  // After the part's last block, the likeliest is the first of the next panel.
-  const void* packed_block_after(const Product& part, int64_t k, int64_t column) const {
-    if (column + width_ < part.columns) {
-      return b_at(part.b, k, column + width_);
+  void multiply_slices(const Operands& operands, int64_t k, int64_t unit, int64_t slices,
+                       BBlock& scratch) const {
+    const int64_t strips = divide_up(b_.columns, strip_width_);
+    const int64_t slice = unit % slices_;
+    const int64_t column = unit / slices_ % strips * strip_width_;
+    const int64_t row_block = unit / slices_ / strips;
+    const int64_t first_row = row_block % row_blocks_ * block_rows_;
+    const int64_t rows = std::min(block_rows_, rows_.size - first_row);
+    const int64_t begin = rows * slice / slices_;
+    const int64_t end = rows * (slice + slices) / slices_;
+    if (begin == end) {
+      return;
     }
-    if (k + block_depth_ < part.depth) {
-      return b_at(part.b, k + block_depth_, 0);
+    const Part part = part_at(operands, row_block / row_blocks_, first_row + begin, end - begin,
+                              column, strip_width_);
+    Product block = block_of(part.product, k, block_depth_, 0, strip_width_);
+    block.b_stride = b_.rows * width_;
+
+    // Each slice fetches its share of the next strip.
+    const int64_t next = column + strip_width_ < b_.columns ? column + strip_width_ : 0;
+    const int64_t bytes = block.depth * width_ * element_size(b_dtype_);
+    block.upcoming = b_at(operands.input(1), k, next) + bytes * begin / rows;
+    block.upcoming_bytes = bytes * (end - begin) / rows;
+    block.upcoming_stride = block.b_stride * element_size(b_dtype_);
+
+    if (b_dtype_ != TN_F32) {
+      widen(block, scratch);
     }
-    return b_at(part.b, 0, column + width_);
+    kernels_.matrix.panel(block);
+    if (k + block.depth == b_.rows) {
+      finish(operands, part);
+    }
+  }
+
+  // Points the block at an f32 copy of its b.
+  void widen(Product& block, BBlock& scratch) const {
+    const int64_t size = block.depth * width_;
+    if (std::exchange(scratch.source, block.b) != block.b) {
+      for (int64_t column = 0; column < block.columns; column += width_) {
+        for_dtype(kernels_.conversion.to_f32, b_dtype_)(
+            b_at(block.b, 0, column), &scratch.values[column * block.depth], size);
+      }
+    }
+    block.b = scratch.values.data();
+    block.b_stride = size;
   }
 
   void multiply_strided(const Product& part, float* scratch) const {
@@ -250,9 +312,10 @@ class MatmulPlan final : public Plan {
     for (int64_t k = 0; k < part.depth; k += block_depth_) {
       group.rows = std::min(block_depth_, part.depth - k);
       copy(group, b_at(part.b, k, 0), reinterpret_cast<std::byte*>(scratch));
-      for (int64_t column = 0; column < part.columns; column += width_) {
-        Product block = block_of(part, k, block_depth_, column, width_);
+      for (int64_t column = 0; column < part.columns; column += strip_width_) {
+        Product block = block_of(part, k, block_depth_, column, strip_width_);
         block.b = scratch + column * group.rows;
+        block.b_stride = width_ * group.rows;
         kernels_.matrix.panel(block);
       }
     }
@@ -273,6 +336,8 @@ class MatmulPlan final : public Plan {
   int64_t block_rows_;
   int64_t row_blocks_;
   int64_t block_depth_;
+  int64_t slices_;  // of a block of rows
+  int64_t strip_width_;
   std::optional<Stream> stream_;
 };
 

@@ -27,14 +27,16 @@ struct Product {
   int64_t a_row_stride;
   int64_t a_depth_stride;
   const void* b;
-  int64_t b_stride;  // along the dimension that is not contiguous
+  int64_t b_stride;  // along the dimension that is not contiguous, or from panel to panel
   float* c;
   int64_t c_stride;
   const float* addend;  // null, a bias with a stride of 0, or c itself
   int64_t addend_stride;
-  // Memory that will be needed next, for a compute-bound kernel to fetch as it goes.
+  // Memory that will be needed next, for a compute-bound kernel to fetch as it goes: a piece for
+  // each panel of b.
   const void* upcoming;
   int64_t upcoming_bytes;
+  int64_t upcoming_stride;  // in bytes
 };
 
 using ProductKernel = void (*)(const Product& product);
@@ -46,8 +48,9 @@ constexpr int64_t streamed_rows = 16;
 // A panel is a matrix of `panel_width` columns, dense and row-major, padded with zeros.
 struct MatrixKernels {
   int64_t panel_width;
-  int64_t tile_rows;  // `panel` is fastest on a multiple of this
-  // Compute-bound: b is one f32 panel.
+  int64_t tile_rows;  // the most that share one read of a panel
+  int64_t tile_panels;
+  // Compute-bound: b is f32 panels, at best and at most `tile_panels`.
   ProductKernel panel;
   // Bandwidth-bound, for few rows. b is, in turn: panels one after another; contiguous along the
   // depth; contiguous along the columns. The second needs an `a_depth_stride` of 1.

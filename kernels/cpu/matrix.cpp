@@ -11,7 +11,13 @@ static_assert(panel_width <= most_panel_width);
 // sums already hide the latency of the multipliers, and more rows of a would compete for the ways
 // of the first-level cache when its stride is a power of two.
 constexpr int64_t tile_rows = registers == 32 ? 8 : 6;
-// The same for tiles with four sums to a row.
+// Four sums to a row, over two panels, need fewer loads for each product. That counts most on a
+// core that two threads share.
+constexpr int64_t tile_panels = registers == 32 ? 2 : 1;
+constexpr int64_t paired_tile_rows = 6;
+// Steps along the depth in each turn of a compute-bound loop.
+constexpr int64_t turn_depth = 4;
+// For the bandwidth-bound tiles with four sums to a row.
 constexpr int64_t wide_tile_rows = registers == 32 ? 4 : 3;
 // Independent sums for each row in the bandwidth-bound kernels, to hide the adders' latency.
 constexpr int64_t chains = 4;
@@ -103,46 +109,139 @@ struct Sums {
     }
     const Product product = shared;  // a copy that the stores cannot alias
     TENON_UNROLL
-    for (int64_t index = 0; index < Rows * Vectors; ++index) {
-      store_sums(product, row + index / Vectors, column + index % Vectors * lanes,
-                 values[index / Vectors][index % Vectors], lanes);
-    }
-  }
-};
-
-template <int64_t Rows>
-struct PanelTile {
-  [[gnu::noinline]] static void run(const Product& product, int64_t row, const char* upcoming,
-                                    int64_t upcoming_step) {
-    const int64_t a_row_stride = product.a_row_stride;
-    const int64_t a_depth_stride = product.a_depth_stride;
-    const float* a = product.a + row * a_row_stride;
-    const auto* b = static_cast<const float*>(product.b);
-    const float* const b_end = b + product.depth * panel_width;
-    Sums<Rows, panel_vectors> sums;
-    sums.clear();
     for (int64_t index = 0; index < Rows; ++index) {
-      for (int64_t column = 0; column < panel_width; column += cache_line / sizeof(float)) {
-        prefetch_for_later(product.c + (row + index) * product.c_stride + column);
+      float* c = opaque(product.c + (row + index) * product.c_stride + column);
+      if (product.addend == nullptr) {
+        TENON_UNROLL
+        for (int64_t vector = 0; vector < Vectors; ++vector) {
+          F32::store(c + vector * lanes, values[index][vector]);
+        }
+        continue;
+      }
+      const float* addend = opaque(product.addend + (row + index) * product.addend_stride + column);
+      TENON_UNROLL
+      for (int64_t vector = 0; vector < Vectors; ++vector) {
+        F32::store(c + vector * lanes, values[index][vector] + load(addend + vector * lanes));
       }
     }
-    for (; b != b_end; b += panel_width) {
-      sums.template add_outer_product<F32>(a, a_row_stride, b);
-      prefetch_for_later(upcoming);
-      upcoming += upcoming_step;
-      a += a_depth_stride;
-    }
-    sums.store(product, row, 0);
   }
 };
 
+// `Fetches` is how many lines of each upcoming panel a turn asks for.
+template <int64_t Panels, int64_t Fetches>
+struct PanelTiles {
+  template <int64_t Rows>
+  class Tile {
+   public:
+    [[gnu::noinline]] static void run(const Product& product, int64_t row, const char* upcoming,
+                                      int64_t upcoming_step) {
+      Tile tile(product, row);
+      const int64_t upcoming_stride = product.upcoming_stride;
+      const float* const end = tile.b_[0] + product.depth * panel_width;
+      for (int64_t rest = product.depth % turn_depth; rest > 0; --rest) {
+        tile.add(0);
+        tile.advance(1);
+      }
+      while (tile.b_[0] != end) {
+        TENON_UNROLL
+        for (int64_t step = 0; step < turn_depth; ++step) {
+          tile.add(step);
+          if (step < Fetches) {
+            TENON_UNROLL
+            for (int64_t panel = 0; panel < Panels; ++panel) {
+              prefetch_for_later(upcoming + panel * upcoming_stride);
+            }
+            upcoming += upcoming_step;
+          }
+        }
+        tile.advance(turn_depth);
+      }
+      tile.sums_.store(product, row, 0);
+    }
+
+   private:
+    TENON_INLINE Tile(const Product& product, int64_t row) : a_step_(product.a_depth_stride) {
+      sums_.clear();
+      TENON_UNROLL
+      for (int64_t index = 0; index < Rows; ++index) {
+        a_[index] = opaque(product.a + (row + index) * product.a_row_stride);
+        const float* c = opaque(product.c + (row + index) * product.c_stride);
+        TENON_UNROLL
+        for (int64_t column = 0; column < Panels * panel_width;
+             column += cache_line / sizeof(float)) {
+          prefetch_for_later(c + column);
+        }
+      }
+      TENON_UNROLL
+      for (int64_t panel = 0; panel < Panels; ++panel) {
+        b_[panel] = static_cast<const float*>(product.b) + panel * product.b_stride;
+      }
+    }
+
+    // Adds the next column of a times a row of b, `step` past its current one.
+    TENON_INLINE void add(int64_t step) {
+      Floats b_row[Panels * panel_vectors];
+      TENON_UNROLL
+      for (int64_t vector = 0; vector < Panels * panel_vectors; ++vector) {
+        b_row[vector] =
+            load(b_[vector / panel_vectors] + step * panel_width + vector % panel_vectors * lanes);
+      }
+      TENON_UNROLL
+      for (int64_t row = 0; row < Rows; ++row) {
+        const Floats factor = splat(a_[row][a_offset_]);
+        TENON_UNROLL
+        for (int64_t vector = 0; vector < Panels * panel_vectors; ++vector) {
+          add_product(sums_.values[row][vector], factor, b_row[vector]);
+        }
+      }
+      a_offset_ = opaque(a_offset_ + a_step_);
+    }
+
+    TENON_INLINE void advance(int64_t steps) {
+      TENON_UNROLL
+      for (const float*& panel : b_) {
+        panel = opaque(panel + steps * panel_width);
+      }
+    }
+
+    Sums<Rows, Panels * panel_vectors> sums_;
+    const float* a_[Rows];
+    const float* b_[Panels];
+    int64_t a_offset_ = 0;
+    int64_t a_step_;
+  };
+};
+
+// Tiles differ by one row at most, since a much smaller one would idle the multipliers.
+template <int64_t Panels, int64_t Rows>
+void multiply_tiles(const Product& product) {
+  const int64_t tiles = (product.rows + Rows - 1) / Rows;
+  const int64_t turns = product.depth / turn_depth;
+  const int64_t bytes_in_turn = turns == 0 ? 0 : product.upcoming_bytes / (tiles * turns);
+  const int64_t fetches = bytes_in_turn < cache_line ? 1 : turn_depth;
+  const int64_t step =
+      product.upcoming_bytes == 0 ? 0 : lesser(cache_line, bytes_in_turn / fetches + 1);
+  const auto* upcoming = static_cast<const char*>(step > 0 ? product.upcoming : product.b);
+  const int64_t least_rows = product.rows / tiles;
+  const int64_t larger_tiles = product.rows % tiles;
+  for (int64_t tile = 0, row = 0; tile < tiles; ++tile) {
+    const int64_t rows = tile < larger_tiles ? least_rows + 1 : least_rows;
+    if (fetches == 1) {
+      run_tile<PanelTiles<Panels, 1>::template Tile, Rows>(rows, product, row, upcoming, step);
+    } else {
+      run_tile<PanelTiles<Panels, turn_depth>::template Tile, Rows>(rows, product, row, upcoming,
+                                                                    step);
+    }
+    upcoming += step * fetches * turns;
+    row += rows;
+  }
+}
+
 void multiply_panel(const Product& product) {
-  const int64_t steps = (product.rows + tile_rows - 1) / tile_rows * product.depth;
-  const int64_t upcoming_step = lesser(cache_line, (product.upcoming_bytes + steps - 1) / steps);
-  const auto* upcoming = static_cast<const char*>(upcoming_step > 0 ? product.upcoming : product.b);
-  for (int64_t row = 0; row < product.rows; row += tile_rows) {
-    run_tile<PanelTile, tile_rows>(product.rows - row, product, row, upcoming, upcoming_step);
-    upcoming += upcoming_step * product.depth;
+  if (product.columns > panel_width) {
+    multiply_tiles<tile_panels, paired_tile_rows>(product);
+  } else {
+    multiply_tiles<1, tile_rows>(product);
   }
 }
 
@@ -309,6 +408,7 @@ struct Streaming {
 extern constexpr MatrixKernels matrix_kernels{
     .panel_width = panel_width,
     .tile_rows = tile_rows,
+    .tile_panels = tile_panels,
     .panel = multiply_panel,
     .stream_panels = {Streaming<F32>::panels, Streaming<F16>::panels, Streaming<BF16>::panels},
     .stream_columns = {Streaming<F32>::columns, Streaming<F16>::columns, Streaming<BF16>::columns},

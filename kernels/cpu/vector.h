@@ -18,7 +18,7 @@
 // For the helpers of inner loops, whose vectors must stay in registers.
 #define TENON_INLINE [[gnu::always_inline]] inline
 // For loops of a constant length over arrays of vectors, for the same reason.
-#define TENON_UNROLL _Pragma("GCC unroll 16")
+#define TENON_UNROLL _Pragma("GCC unroll 32")
 
 namespace tenon::cpu::TENON_ISA {
 
@@ -59,6 +59,23 @@ TENON_INLINE int64_t lesser(int64_t a, int64_t b) {
 
 TENON_INLINE Floats splat(float value) {
   return value - Floats{};
+}
+
+// Hides where an address or an offset comes from. Otherwise GCC derives many more from it, and
+// spends instructions or registers on each.
+template <typename Value>
+TENON_INLINE Value opaque(Value value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// sum += a * b, in the sum's own register, which GCC would often copy.
+TENON_INLINE void add_product(Floats& sum, Floats a, Floats b) {
+#ifdef __FMA__
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+  sum += a * b;
+#endif
 }
 
 // These two give `x` if either is NaN.

@@ -5,14 +5,17 @@ A function's parameters are its schema's. Where PyTorch has a rule of its own, a
 
 import math
 
+import numpy as np
 import torch
 import torch.nn.functional as functional
 
-SAME_NAME = """neg abs floor ceil round sqrt rsqrt exp expm1 log sin cos tanh erf bitwise_not
+SAME_NAME = """neg abs floor ceil round rsqrt exp expm1 log sin cos tanh erf bitwise_not
     add sub mul pow maximum minimum bitwise_and bitwise_or bitwise_xor not_equal less less_equal
     greater greater_equal relu sigmoid clamp matmul""".split()  # noqa: SIM905
 
 OPERATORS = {name: getattr(torch, name) for name in SAME_NAME} | {
+    # With MKL, PyTorch's own is not correctly rounded.
+    "sqrt": np.errstate(invalid="ignore")(lambda x: torch.as_tensor(np.sqrt(x.numpy()))),
     "is_nan": torch.isnan,
     "equal": torch.eq,
     "shift_left": torch.bitwise_left_shift,
