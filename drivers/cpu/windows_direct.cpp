@@ -4,7 +4,7 @@
 // A transposed convolution is several plain ones. Pixels of the result that are a stride apart
 // make a phase: they share their taps, and their windows are one pixel of x apart.
 //
-// A unit of work is a block of pixels times one panel of filters.
+// A unit of work is a slice of a block of pixels times one panel of filters.
 #include <unistd.h>
 
 #include "drivers/cpu/strided_loop.h"
@@ -19,6 +19,8 @@ constexpr int64_t most_slab_size = 32768;
 // cache while the panels pass.
 constexpr int64_t least_block_pixels = 48;
 constexpr int64_t most_block_pixels = 240;
+// Blocks are shared out in slices, so that the threads end together.
+constexpr int64_t most_slice_pixels = 54;
 // A frame may have this many times the pixels of x, and a few more. Beyond that the work would
 // mostly be on zeros.
 constexpr double most_frame_growth = 16;
@@ -235,8 +237,10 @@ class DirectPlan final : public Plan {
     const Sources sources{operands, frame_.fill(operands.input<float>(0), framed, team),
                           filters_.packed(operands, team)};
     for (const Phase& phase : phases_) {
-      const int64_t units = divide_up(phase.pixels.count(), phase.block_pixels) * panels_;
-      const int64_t cost = phase.block_pixels * (phase.depth + 1) * kernels_.window.panel_width / 2;
+      const int64_t units =
+          divide_up(phase.pixels.count(), phase.block_pixels) * panels_ * phase.slices();
+      const int64_t cost =
+          phase.block_pixels / phase.slices() * (phase.depth + 1) * kernels_.window.panel_width / 2;
       for_ranges_with<DirectScratch>(team, units, cost,
                                      [&](DirectScratch& scratch, int64_t first, int64_t last) {
                                        run_units(sources, phase, scratch, first, last);
@@ -249,6 +253,8 @@ class DirectPlan final : public Plan {
   using Crossing = std::array<const AxisPhase*, 3>;
 
   struct Phase {
+    int64_t slices() const { return divide_up(block_pixels, most_slice_pixels); }
+
     Loop pixels;
     Pixel origin;
     int64_t block_pixels;
@@ -309,10 +315,11 @@ class DirectPlan final : public Plan {
 
   void run_units(const Sources& sources, const Phase& phase, DirectScratch& scratch, int64_t first,
                  int64_t last) const {
+    const int64_t slices = phase.slices();
     int64_t pixels = 0;
-    for (int64_t unit = first; unit < last; ++unit) {
-      if (unit == first || unit % panels_ == 0) {
-        const int64_t begin = unit / panels_ * phase.block_pixels;
+    for (int64_t unit = first; unit < last;) {
+      if (unit == first || unit % (panels_ * slices) == 0) {
+        const int64_t begin = unit / (panels_ * slices) * phase.block_pixels;
         const int64_t end = std::min(begin + phase.block_pixels, phase.pixels.count());
         pixels = 0;
         phase.pixels.for_each(begin, end, [&](const Loop::Offsets& at) {
@@ -320,16 +327,24 @@ class DirectPlan final : public Plan {
                                       phase.origin.addend + at[2]};
         });
       }
-      multiply(sources, phase, filters_.panel(unit % panels_), scratch, pixels);
+      const int64_t slice = unit % slices;
+      const int64_t count = std::min(slices - slice, last - unit);
+      const int64_t begin = pixels * slice / slices;
+      const int64_t end = pixels * (slice + count) / slices;
+      if (begin < end) {
+        multiply(sources, phase, filters_.panel(unit / slices % panels_),
+                 std::span(scratch.pixels).subspan(begin, end - begin), scratch);
+      }
+      unit += count;
     }
   }
 
   // The first slab brings in the bias and the addend, and the last activates.
   void multiply(const Sources& sources, const Phase& phase, const Filters::Panel& panel,
-                DirectScratch& scratch, int64_t pixels) const {
+                std::span<const Pixel> pixels, DirectScratch& scratch) const {
     const int64_t size = element_size(filters_.dtype());
-    WindowProduct product{.pixels = scratch.pixels.data(),
-                          .pixel_count = pixels,
+    WindowProduct product{.pixels = pixels.data(),
+                          .pixel_count = std::ssize(pixels),
                           .columns = panel.columns,
                           .x = sources.frame + panel.first_input,
                           .bias = windows_.bias(sources.operands, panel.first_output),

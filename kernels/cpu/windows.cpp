@@ -10,8 +10,9 @@ namespace {
 constexpr int64_t tile_pixels = 6;
 constexpr int64_t tile_vectors = registers == 32 ? 4 : 2;
 static_assert(tile_vectors * lanes <= most_filter_panel_width);
-// Rows of the panel for each turn of the loop, which also fetches a line of what is upcoming.
-constexpr int64_t rows_per_turn = 8 / tile_vectors;
+// Rows of the panel for each turn of the loop, and for each line fetched of what is upcoming.
+constexpr int64_t rows_per_turn = 4;
+constexpr int64_t rows_per_fetch = 8 / tile_vectors;
 
 struct Upcoming {
   TENON_INLINE void fetch() {
@@ -70,8 +71,10 @@ class Tile {
         TENON_UNROLL
         for (int64_t row = 0; row < rows_per_turn; ++row) {
           tile.add(ends, index + row, weights);
+          if (row % rows_per_fetch == 0) {
+            upcoming.fetch();
+          }
         }
-        upcoming.fetch();
       }
     }
     if (product.columns == Vectors * lanes) {
@@ -116,7 +119,7 @@ class Tile {
       const Floats factor = splat(x[pixel][index]);
       TENON_UNROLL
       for (int64_t vector = 0; vector < Vectors; ++vector) {
-        sums_[pixel][vector] += factor * row[vector];
+        add_product(sums_[pixel][vector], factor, row[vector]);
       }
     }
     weights += Vectors * lanes;
@@ -188,11 +191,12 @@ void multiply(const WindowProduct& product) {
   const TileKernel smaller = find_tile(size, product.columns);
   const TileKernel larger = find_tile(size + 1, product.columns);
 
-  const int64_t turns = product.depth / rows_per_turn;
+  const int64_t fetches = product.depth / rows_per_fetch;  // of one tile
   Upcoming upcoming{reinterpret_cast<const char*>(product.weights), 0};
-  if (product.upcoming_bytes > 0 && turns > 0) {
-    upcoming = {static_cast<const char*>(product.upcoming),
-                lesser(cache_line, (product.upcoming_bytes + tiles * turns - 1) / (tiles * turns))};
+  if (product.upcoming_bytes > 0 && fetches > 0) {
+    upcoming = {
+        static_cast<const char*>(product.upcoming),
+        lesser(cache_line, (product.upcoming_bytes + tiles * fetches - 1) / (tiles * fetches))};
   }
   const Pixel* pixels = product.pixels;
   for (int64_t tile = 0; tile < tiles; ++tile) {
@@ -202,7 +206,7 @@ void multiply(const WindowProduct& product) {
       activate_row(product.result + pixels[pixel].result, product.columns, product.activation);
     }
     pixels += count;
-    upcoming.place += upcoming.step * turns;
+    upcoming.place += upcoming.step * fetches;
   }
 }
 
