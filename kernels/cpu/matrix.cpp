@@ -21,9 +21,10 @@ constexpr int64_t turn_depth = 4;
 constexpr int64_t wide_tile_rows = registers == 32 ? 4 : 3;
 // Independent sums for each row in the bandwidth-bound kernels, to hide the adders' latency.
 constexpr int64_t chains = 4;
-// What limits one core is how many reads from memory it keeps in flight. Asking this far ahead of a
-// single sequential stream keeps more than the hardware's prefetcher does on several.
+// What limits one core is how many reads from memory it keeps in flight. It asks this far ahead, in
+// all. Intel's processors also need the reads spread over several streams, which gains a fifth.
 constexpr int64_t prefetch_distance = 8192;
+constexpr int64_t streams = 8;
 
 // Into the second-level cache.
 TENON_INLINE void prefetch_for_later(const void* place) {
@@ -264,14 +265,16 @@ struct Streaming {
     }
   }
 
-  // One panel, read straight through.
+  // One panel, read as several streams, which each have a stretch of the depth.
   template <int64_t Rows>
   struct Panel {
     [[gnu::noinline, gnu::flatten]] static void run(const Product& product, int64_t row,
                                                     int64_t column, int64_t bytes_ahead) {
       constexpr int64_t sets = Rows < chains ? chains / Rows : 1;
+      constexpr int64_t row_bytes = panel_width * sizeof(Element);
       const int64_t a_row_stride = product.a_row_stride;
       const int64_t a_depth_stride = product.a_depth_stride;
+      const int64_t stretch = product.depth / streams;
       const float* a = product.a + row * a_row_stride;
       const Element* b = static_cast<const Element*>(product.b) + column * product.depth;
       Sums<Rows, panel_vectors> sums[sets];
@@ -279,20 +282,23 @@ struct Streaming {
       for (auto& set : sums) {
         set.clear();
       }
-      const auto step = [&](Sums<Rows, panel_vectors>& set) {
-        set.template add_outer_product<Format>(a, a_row_stride, b);
-        a += a_depth_stride;
-        b += panel_width;
+      const auto add = [&](Sums<Rows, panel_vectors>& set, int64_t k) {
+        set.template add_outer_product<Format>(a + k * a_depth_stride, a_row_stride,
+                                               b + k * panel_width);
       };
-      for (int64_t rounds = product.depth / sets; rounds > 0; --rounds) {
-        prefetch(b, bytes_ahead, sets * panel_width);
+      for (int64_t step = 0; step < stretch; ++step) {
+        // Past its end, a stream goes on in the next panel.
+        const bool is_ending = (stretch - step) * row_bytes <= bytes_ahead;
+        const int64_t ahead = bytes_ahead + (is_ending ? (product.depth - stretch) * row_bytes : 0);
         TENON_UNROLL
-        for (auto& set : sums) {
-          step(set);
+        for (int64_t stream = 0; stream < streams; ++stream) {
+          const int64_t k = stream * stretch + step;
+          prefetch(b + k * panel_width, ahead, panel_width);
+          add(sums[stream % sets], k);
         }
       }
-      for (int64_t rest = product.depth % sets; rest > 0; --rest) {
-        step(sums[0]);
+      for (int64_t k = streams * stretch; k < product.depth; ++k) {
+        add(sums[0], k);
       }
       TENON_UNROLL
       for (int64_t set = 1; set < sets; ++set) {
@@ -389,7 +395,7 @@ struct Streaming {
   }
 
   static void panels(const Product& product) {
-    multiply<Panel, tile_rows, panel_width>(product, prefetch_distance);
+    multiply<Panel, tile_rows, panel_width>(product, prefetch_distance / streams);
   }
 
   static void columns(const Product& product) {

@@ -10,7 +10,9 @@ namespace {
 // A tile keeps an integer and a float sum for each row and vector. With 16 registers the floats,
 // which change once in a group, wait in memory.
 constexpr int64_t tile_rows = registers == 32 ? 6 : 3;
-constexpr int64_t prefetch_distance = 4096;
+// One row waits for memory, so it reads several panels at once, as the f32 kernels do.
+constexpr int64_t most_streams = 4;
+constexpr int64_t prefetch_distance = 1024;
 
 // A group of x as integers.
 template <typename Format>
@@ -113,26 +115,42 @@ struct Tile {
     }
   }
 
+  // Computes `Streams` panels, `spacing` columns apart.
+  template <int64_t Streams = 1>
   [[gnu::noinline]] static void run(const QuantizedProduct& product, int64_t first_row,
-                                    int64_t column) {
+                                    int64_t column, int64_t spacing = 0) {
     const int64_t groups = product.groups;
     const Group* x = static_cast<const Group*>(product.x) + first_row * groups;
-    const uint32_t* weights = product.weights + column * groups * words;
-    const uint16_t* scales = product.scales + column * groups;
-    Floats totals[Rows][panel_vectors] = {};
-    for (const Group* end = x + groups; x != end; ++x) {
-      // Only the first tile of rows finds the weights in memory.
-      if (first_row == 0) {
-        TENON_UNROLL
-        for (int64_t byte = 0; byte < words * panel_width * 4; byte += cache_line) {
-          __builtin_prefetch(reinterpret_cast<const char*>(weights) + prefetch_distance + byte);
+    Floats totals[Streams][Rows][panel_vectors] = {};
+    for (int64_t group = 0; group < groups; ++group) {
+      TENON_UNROLL
+      for (int64_t stream = 0; stream < Streams; ++stream) {
+        const int64_t first = (column + stream * spacing) * groups + group * panel_width;
+        const uint32_t* weights = product.weights + first * words;
+        const uint16_t* scales = product.scales + first;
+        // Only the first tile of rows finds the weights in memory.
+        if (first_row == 0) {
+          prefetch(weights, scales);
         }
-        __builtin_prefetch(reinterpret_cast<const char*>(scales) + prefetch_distance / words);
+        add_group(x + group, groups, weights, scales, totals[stream]);
       }
-      add_group(x, groups, weights, scales, totals);
-      weights += words * panel_width;
-      scales += panel_width;
     }
+    TENON_UNROLL
+    for (int64_t stream = 0; stream < Streams; ++stream) {
+      finish(product, first_row, column + stream * spacing, totals[stream]);
+    }
+  }
+
+  TENON_INLINE static void prefetch(const uint32_t* weights, const uint16_t* scales) {
+    TENON_UNROLL
+    for (int64_t byte = 0; byte < words * panel_width * 4; byte += cache_line) {
+      __builtin_prefetch(reinterpret_cast<const char*>(weights) + prefetch_distance + byte);
+    }
+    __builtin_prefetch(reinterpret_cast<const char*>(scales) + prefetch_distance / words);
+  }
+
+  TENON_INLINE static void finish(const QuantizedProduct& product, int64_t first_row,
+                                  int64_t column, const Floats (&totals)[Rows][panel_vectors]) {
     TENON_UNROLL
     for (int64_t vector = 0; vector < panel_vectors; ++vector) {
       const int64_t first = column + vector * lanes;
@@ -150,8 +168,27 @@ struct Tile {
   }
 };
 
+// From `column` on. The panels that do not divide among the streams go to fewer.
+template <typename Format, int64_t Streams>
+void multiply_one_row(const QuantizedProduct& product, int64_t column) {
+  const int64_t panels = (product.columns - column + panel_width - 1) / panel_width;
+  const int64_t spacing = panels / Streams * panel_width;
+  for (int64_t first = column; first < column + spacing; first += panel_width) {
+    Tile<Format, 1>::template run<Streams>(product, 0, first, spacing);
+  }
+  if constexpr (Streams > 1) {
+    if (panels % Streams != 0) {
+      multiply_one_row<Format, Streams - 1>(product, column + Streams * spacing);
+    }
+  }
+}
+
 template <typename Format>
 void multiply(const QuantizedProduct& product) {
+  if (product.rows == 1) {
+    multiply_one_row<Format, most_streams>(product, 0);
+    return;
+  }
   for (int64_t column = 0; column < product.columns; column += panel_width) {
     int64_t row = 0;
     for (; row + tile_rows <= product.rows; row += tile_rows) {
