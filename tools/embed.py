@@ -22,6 +22,7 @@ def main(output: str, namespace: str, function: str, *files: str) -> None:
     Path(output).write_text(
         "#include <span>\n#include <string_view>\n#include <utility>\n\n"
         f"namespace {namespace} {{\n"
+        "// NOLINTNEXTLINE(readability-function-size)\n"
         f"std::span<const std::pair<std::string_view, std::string_view>> {function}() {{\n"
         "  static constexpr std::pair<std::string_view, std::string_view> files[] = {\n"
         f"{entries}  }};\n  return files;\n}}\n}}\n",

@@ -60,6 +60,10 @@ class TilePlan final : public Plan {
   }
 
   void run(const Operands& operands, Team& team) const override {
+    if (tile_count_ == 1 && routine_.scratch_size() == 0) {
+      run_lone_tile(operands);
+      return;
+    }
     std::atomic<bool> exhausted{false};
     const auto run_range = [&](TileScratch& usual, int64_t first, int64_t last) {
       if (routine_.scratch_size() <= std::ssize(usual.values)) {
@@ -99,6 +103,23 @@ class TilePlan final : public Plan {
     steps[1] *= rows();
   }
 
+  // An operator on small tensors, which would spend more on finding its tile than on computing it.
+  void run_lone_tile(const Operands& operands) const {
+    Tile tile = routine_.start(nullptr);
+    tile.columns = tiling_.shape[0];
+    tile.rows = tiling_.shape[1];
+    for (const Walk& walk : walks_) {
+      tile.bases[walk.operand] = start_of(operands, walk.operand);
+    }
+    routine_.run(tile);
+  }
+
+  std::byte* start_of(const Operands& operands, int operand) const {
+    return operand < output_count_
+               ? operands.output(operand)
+               : const_cast<std::byte*>(operands.input(operand - output_count_));
+  }
+
   void run_tiles(const Operands& operands, float* scratch, int64_t first, int64_t last) const {
     Position position{};
     for (int64_t dimension = 0, rest = first; rest != 0; rest /= counts_[dimension++]) {
@@ -120,9 +141,7 @@ class TilePlan final : public Plan {
         std::min(tiling_.tile_columns, tiling_.shape[0] - position[0] * tiling_.tile_columns);
     tile.rows = std::min(tiling_.tile_rows, tiling_.shape[1] - position[1] * tiling_.tile_rows);
     for (const auto& [operand, steps] : walks_) {
-      std::byte* base = operand < output_count_
-                            ? operands.output(operand)
-                            : const_cast<std::byte*>(operands.input(operand - output_count_));
+      std::byte* base = start_of(operands, operand);
       for (int64_t dimension = 0; dimension < tiling_.rank; ++dimension) {
         base += position[dimension] * steps[dimension];
       }

@@ -302,7 +302,8 @@ TileRoutine::TileRoutine(const TileTask& task, const tn_tiling& tiling, const Ke
 }
 
 Tile TileRoutine::start(float* scratch) const {
-  Tile tile{};
+  Tile tile;
+  tile.bases[TilePlace::none] = nullptr;
   tile.bases[TilePlace::scratch] = reinterpret_cast<std::byte*>(scratch);
   tile.bases[TilePlace::literals] =
       reinterpret_cast<std::byte*>(const_cast<float*>(literals_.data()));

@@ -32,6 +32,39 @@ bool is_aligned(uint64_t position, uint64_t alignment) {
   return (position & (alignment - 1)) == 0;
 }
 
+// Whether the extent lies inside the binding's memory.
+bool fits(const Binding& given, const Extent& extent) {
+  const auto available = static_cast<uint64_t>(given.memory->size());
+  return given.offset <= available &&
+         static_cast<uint64_t>(extent.end) <= available - given.offset &&
+         static_cast<uint64_t>(-extent.begin) <= given.offset;
+}
+
+// Whether kernels can use the binding where it is.
+bool suits_kernels(const Binding& given, const Extent& extent, const DriverDevice::Limits& limits) {
+  // Only imported memory can lack the padding.
+  const int64_t room = given.memory->block()->size - static_cast<int64_t>(given.offset);
+  return is_aligned(given.memory->origin() | given.offset, limits.alignment) &&
+         room - extent.end >= limits.tail_padding;
+}
+
+// The bytes of one binding.
+struct Range {
+  static Range of(const Binding& given, const Extent& extent, size_t index) {
+    const uint64_t start = given.memory->origin() + given.offset;
+    return {given.memory->address_space(), start + extent.begin, start + extent.end, index};
+  }
+
+  bool overlaps(const Range& other) const {
+    return space == other.space && other.begin < end && begin < other.end;
+  }
+
+  const void* space;
+  uint64_t begin;
+  uint64_t end;
+  size_t index;
+};
+
 View to_view(const tn_tensor_type& type) {
   return {{type.dtype, to_shape({type.shape, type.rank})}, to_shape({type.strides, type.rank}), 0};
 }
@@ -49,11 +82,6 @@ Signature make_signature(const Ir& ir, std::vector<tn_tensor_type> types) {
     signature.extents.push_back(extent_of(type));
   }
   return signature;
-}
-
-const Binding& LaunchBindings::binding(size_t index) const {
-  const size_t inputs = request_.inputs.size();
-  return index < inputs ? request_.inputs[index] : request_.outputs[index - inputs];
 }
 
 bool LaunchBindings::is_in_memory(size_t index) const {
@@ -89,14 +117,13 @@ void LaunchBindings::check_binding(size_t index) const {
   if (extent.size() == 0) {
     return;
   }
-  const auto available = static_cast<uint64_t>(given.memory->size());
-  if (given.offset > available || static_cast<uint64_t>(extent.end) > available - given.offset ||
-      static_cast<uint64_t>(-extent.begin) > given.offset) {
+  if (!fits(given, extent)) {
     const View view = to_view(type);
     invalid(
         "{} with the strides {} at offset {} runs past the {} of its memory, which has {} bytes",
         view.text(), to_text(view.strides), given.offset,
-        static_cast<uint64_t>(-extent.begin) > given.offset ? "start" : "end", available);
+        static_cast<uint64_t>(-extent.begin) > given.offset ? "start" : "end",
+        given.memory->size());
   }
   if (!is_aligned(given.memory->origin() + given.offset, element)) {
     invalid("at offset {} it is not aligned to its {}-byte elements", given.offset, element);
@@ -104,32 +131,21 @@ void LaunchBindings::check_binding(size_t index) const {
 }
 
 void LaunchBindings::check_overlaps(int64_t workspace_size) const {
-  struct Range {
-    const void* space;
-    uint64_t begin;
-    uint64_t end;
-    size_t index;
-  };
   SmallArray<Range> room(count() + 1);
   size_t range_count = 0;
-  const auto add = [&](const Binding& given, const Extent& extent, size_t index) {
-    const uint64_t start = given.memory->origin() + given.offset;
-    room[range_count++] = {given.memory->address_space(), start + extent.begin, start + extent.end, index};
-  };
   for (size_t index = 0; index < count(); ++index) {
     if (is_in_memory(index)) {
-      add(binding(index), signature_.extents[index], index);
+      room[range_count++] = Range::of(binding(index), signature_.extents[index], index);
     }
   }
   if (request_.workspace.memory != nullptr && workspace_size != 0) {
-    add(request_.workspace, {0, workspace_size}, count());
+    room[range_count++] = Range::of(request_.workspace, {0, workspace_size}, count());
   }
   const std::span ranges = room.first(range_count);
   std::ranges::sort(ranges, {},
                     [](const Range& range) { return std::pair(range.space, range.begin); });
   for (auto first = ranges.begin(); first != ranges.end(); ++first) {
-    for (auto next = first + 1;
-         next != ranges.end() && next->space == first->space && next->begin < first->end; ++next) {
+    for (auto next = first + 1; next != ranges.end() && next->overlaps(*first); ++next) {
       if (is_written(ir_, first->index) || is_written(ir_, next->index)) {
         invalid("{} overlaps {}; to work in place, declare state or use the option in_place",
                 binding_name(ir_, first->index), binding_name(ir_, next->index));
@@ -169,14 +185,7 @@ std::vector<bool> LaunchBindings::find_misaligned() const {
   const DriverDevice::Limits& limits = stream_.device().limits();
   std::vector<bool> is_misaligned;
   for (size_t index = 0; index < count(); ++index) {
-    if (!is_in_memory(index)) {
-      continue;
-    }
-    const auto& [memory, offset, scalar] = binding(index);
-    const int64_t room = memory->block()->size - static_cast<int64_t>(offset);
-    // Only imported memory can lack the padding.
-    if (!is_aligned(memory->origin() | offset, limits.alignment) ||
-        room - signature_.extents[index].end < limits.tail_padding) {
+    if (is_in_memory(index) && !suits_kernels(binding(index), signature_.extents[index], limits)) {
       is_misaligned.resize(count());
       is_misaligned[index] = true;
     }
@@ -184,13 +193,34 @@ std::vector<bool> LaunchBindings::find_misaligned() const {
   return is_misaligned;
 }
 
-bool LaunchBindings::borrow(std::span<tn_driver_binding> bases) const {
-  for (size_t index = 0; index < count(); ++index) {
-    const auto& [memory, offset, scalar] = binding(index);
-    if (!is_in_memory(index) || memory->work_to_await(stream_.id()) != nullptr) {
+bool LaunchBindings::borrow(BorrowedBases& bases) const {
+  const size_t inputs = request_.inputs.size();
+  const size_t total = inputs + request_.outputs.size();
+  if (total > bases.size() || total != count() || inputs != ir_.inputs.size() ||
+      request_.workspace.memory != nullptr) {
+    return false;
+  }
+  const Device& device = stream_.device();
+  std::array<Range, std::tuple_size_v<BorrowedBases>> ranges;
+  for (size_t index = 0; index < total; ++index) {
+    const Binding& given = binding(index);
+    const Extent& extent = signature_.extents[index];
+    const Memory* memory = given.memory;
+    if (memory == nullptr || given.scalar != nullptr || extent.size() == 0 ||
+        &memory->device() != &device || memory->memory_kind() == TN_MEMORY_PINNED ||
+        memory->work_to_await(stream_.id()) != nullptr || !fits(given, extent) ||
+        !suits_kernels(given, extent, device.limits()) ||
+        !is_aligned(memory->origin() + given.offset, element_size(signature_.types[index].dtype))) {
       return false;
     }
-    bases[index] = {memory->block()->buffer, offset};
+    ranges[index] = Range::of(given, extent, index);
+    for (size_t earlier = 0; earlier < index; ++earlier) {
+      if (ranges[index].overlaps(ranges[earlier]) &&
+          (is_written(ir_, index) || is_written(ir_, earlier))) {
+        return false;
+      }
+    }
+    bases[index] = {memory->block()->buffer, given.offset};
   }
   return true;
 }

@@ -1,6 +1,8 @@
 // Checks a launch's bindings against what its operator needs, and turns them into places.
 #pragma once
 
+#include <array>
+
 #include "hal/compiler/operator.h"
 
 namespace tenon::hal {
@@ -22,12 +24,17 @@ class LaunchBindings {
   // The bases for `execute`, with the scalars written to the stream's scratch memory.
   std::vector<Place> resolve(int64_t workspace_size, bool may_use_given_workspace) const;
 
-  // The bases for `execute_at_once`. Fails if one is a scalar, or has earlier work to wait for.
-  bool borrow(std::span<tn_driver_binding> bases) const;
+  // Gives the bases for `execute_at_once`, in one pass that takes the place of all the above. Fails
+  // unless the bindings are few and valid, and each is memory that is ready for kernels as it is.
+  using BorrowedBases = std::array<tn_driver_binding, 8>;
+  bool borrow(BorrowedBases& bases) const;
 
  private:
-  size_t count() const { return signature_.types.size(); }
-  const Binding& binding(size_t index) const;
+  size_t count() const { return signature_.extents.size(); }
+  const Binding& binding(size_t index) const {
+    const size_t inputs = request_.inputs.size();
+    return index < inputs ? request_.inputs[index] : request_.outputs[index - inputs];
+  }
   bool is_in_memory(size_t index) const;
   void check_binding(size_t index) const;
   void check_memory(const Memory& memory) const;

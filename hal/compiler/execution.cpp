@@ -40,6 +40,30 @@ size_t operand_count(const KernelBatch& batch) {
   return count;
 }
 
+// Writes the call's operands to `bindings`.
+tn_driver_launch launch_of(const KernelCall& call, std::span<const tn_driver_binding> bases,
+                           tn_driver_binding fault, tn_driver_binding* bindings) {
+  std::ranges::transform(call.operands, bindings,
+                         [&](const Location& location) { return resolve(location, bases); });
+  return {
+      .size = sizeof(tn_driver_launch),
+      .inputs = bindings,
+      .outputs = bindings + call.input_count,
+      .workspace = resolve(call.workspace, bases),
+      .fault = call.fault_code != 0 ? fault : tn_driver_binding{},
+      .fault_code = call.fault_code,
+      .label = call.node->short_name(),
+  };
+}
+
+void run_alone(const KernelCall& call, tn_driver_stream* stream, const tn_driver_launch& launch) {
+  try {
+    call.plan->launch(stream, launch);
+  } catch (const Error& error) {
+    throw error.within(call.node->title());
+  }
+}
+
 class BatchRunner {
  public:
   BatchRunner(const Schedule& schedule, const KernelBatch& batch,
@@ -52,26 +76,17 @@ class BatchRunner {
     tn_driver_binding* next = bindings_.data();
     tn_driver_launch* launch = launches_.data();
     for (const KernelCall& call : calls_) {
-      const tn_driver_binding* first = next;
-      for (const Location& location : call.operands) {
-        *next++ = resolve(location, bases);
-      }
-      *launch++ = {
-          .size = sizeof(tn_driver_launch),
-          .plan = call.plan->driver_plan().value_or(nullptr),
-          .inputs = first,
-          .outputs = first + call.input_count,
-          .workspace = resolve(call.workspace, bases),
-          .fault = call.fault_code != 0 ? target.fault : tn_driver_binding{},
-          .fault_code = call.fault_code,
-          .label = call.node->short_name(),
-      };
+      *launch = launch_of(call, bases, target.fault, next);
+      launch->plan = call.plan->driver_plan().value_or(nullptr);
+      ++launch;
+      next += call.operands.size();
     }
   }
 
   void run() const {
     // A trace shows each node, so it gives up batching.
-    const bool can_batch = calls_.size() > 1 && device_.extensions().batch.size != 0 && !is_tracing();
+    const bool can_batch =
+        calls_.size() > 1 && device_.extensions().batch.size != 0 && !is_tracing();
     for (size_t first = 0; first < calls_.size();) {
       size_t end = first;
       while (can_batch && end < calls_.size() && calls_[end].plan->driver_plan()) {
@@ -81,21 +96,17 @@ class BatchRunner {
         run_together(first, end);
         first = end;
       } else {
-        run_alone(first++);
+        run_traced(first++);
       }
     }
   }
 
  private:
-  void run_alone(size_t index) const {
+  void run_traced(size_t index) const {
     const Node& node = *calls_[index].node;
     const TraceSpan span(stream_ == nullptr ? "kernel" : "enqueue", node.schema->name,
                          device_.info().name, node.label);
-    try {
-      calls_[index].plan->launch(stream_, launches_[index]);
-    } catch (const Error& error) {
-      throw error.within(node.title());
-    }
+    run_alone(calls_[index], stream_, launches_[index]);
   }
 
   void run_together(size_t first, size_t end) const {
@@ -209,7 +220,14 @@ bool can_execute_at_once(const Schedule& schedule, const Stream& stream) {
 void execute_at_once(const Schedule& schedule, Stream& stream,
                      std::span<const tn_driver_binding> bases) {
   const auto run = [&](const CommandTarget& target) {
-    BatchRunner(schedule, std::get<KernelBatch>(schedule.actions.front()), bases, target).run();
+    const auto& batch = std::get<KernelBatch>(schedule.actions.front());
+    if (batch.calls.size() != 1 || is_tracing()) {
+      BatchRunner(schedule, batch, bases, target).run();
+      return;
+    }
+    const KernelCall& call = batch.calls.front();
+    const SmallArray<tn_driver_binding> bindings(call.operands.size());
+    run_alone(call, target.stream, launch_of(call, bases, target.fault, bindings.data()));
   };
   stream.submit(std::cref(run));
 }

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "hal/base/log.h"
-#include "hal/base/small_array.h"
 #include "hal/base/trace.h"
 #include "hal/compiler/bindings.h"
 #include "hal/compiler/host_node.h"
@@ -158,17 +157,15 @@ void Operator::launch(Stream& stream, const LaunchRequest& request) {
   const std::shared_ptr<const Variant>& usual =
       fixed_ != nullptr && request.symbols.empty() ? fixed_ : found = variant(request.symbols, {});
   const LaunchBindings bindings(ir_, usual->signature, request, stream);
+  if (LaunchBindings::BorrowedBases bases;
+      can_execute_at_once(usual->schedule, stream) && bindings.borrow(bases)) {
+    execute_at_once(usual->schedule, stream, bases);
+    return;
+  }
   bindings.check(usual->schedule.workspace_size);
 
   // The workspace that the caller sized for the usual case does not cover copies around bindings.
   const std::vector<bool> is_misaligned = bindings.find_misaligned();
-  if (is_misaligned.empty() && can_execute_at_once(usual->schedule, stream)) {
-    SmallArray<tn_driver_binding> bases(request.inputs.size() + request.outputs.size());
-    if (bindings.borrow(bases)) {
-      execute_at_once(usual->schedule, stream, bases);
-      return;
-    }
-  }
   const auto chosen = is_misaligned.empty() ? usual : variant(request.symbols, is_misaligned);
   const std::shared_ptr<const Schedule> schedule(chosen, &chosen->schedule);
   const std::unique_lock lock = stream.lock_for_launch();

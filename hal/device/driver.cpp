@@ -198,12 +198,6 @@ void Driver::note_opening() {
   note_start(ForkSafety::until_opened);
 }
 
-bool Driver::is_orphaned() const {
-  const std::atomic<uint32_t>* started = started_;
-  const uint32_t generation = started == nullptr ? 0 : started->load(std::memory_order_relaxed);
-  return generation != 0 && generation != process_generation();
-}
-
 void Driver::refuse_if_orphaned() const {
   if (is_orphaned()) {
     fail(TN_ERROR_FORKED,

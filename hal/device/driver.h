@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "hal/base/error.h"
+#include "hal/base/fork.h"
 #include "hal/device/manifest.h"
 
 namespace tenon::hal {
@@ -41,7 +42,11 @@ class Driver {
 
   void note_opening();
   // Whether this process is a child that inherited the driver in a state it cannot use.
-  bool is_orphaned() const;
+  bool is_orphaned() const {
+    const std::atomic<uint32_t>* started = started_;
+    const uint32_t generation = started == nullptr ? 0 : started->load(std::memory_order_relaxed);
+    return generation != 0 && generation != process_generation();
+  }
   void refuse_if_orphaned() const;
 
  private:

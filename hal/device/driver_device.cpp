@@ -139,11 +139,9 @@ void DriverDevice::declare_lost(const Error& cause) const {
   }
 }
 
-void DriverDevice::ensure_usable() const {
+void DriverDevice::refuse_use() const {
   driver_->refuse_if_orphaned();
-  if (is_lost_) {
-    fail(TN_ERROR_DEVICE_LOST, "{} is lost: {}", info_.name, loss_);
-  }
+  fail(TN_ERROR_DEVICE_LOST, "{} is lost: {}", info_.name, loss_);
 }
 
 }  // namespace tenon::hal

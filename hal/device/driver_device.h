@@ -60,7 +60,11 @@ class DriverDevice {
   bool supports(tn_dtype dtype) const;
 
   // Throws if the device is lost or belongs to a parent process.
-  void ensure_usable() const;
+  void ensure_usable() const {
+    if (driver_->is_orphaned() || is_lost_) {
+      refuse_use();
+    }
+  }
   void declare_lost(const Error& cause) const;
 
   struct Limits {
@@ -95,6 +99,7 @@ class DriverDevice {
   bool is_host_addressable() const { return extensions_.host_memory.size != 0; }
 
  private:
+  [[noreturn]] void refuse_use() const;
   Error attribute(const Error& error) const;
   const void* find_extension_table(const char* name) const;
   int64_t query_size(const char* name, int64_t fallback) const;

@@ -121,13 +121,6 @@ Memory::~Memory() {
   }
 }
 
-std::shared_ptr<Marker> Memory::work_to_await(uint64_t stream_id) const {
-  // A parent process's work never ends in its child, and never touches the child's memory.
-  const bool is_pending = predecessor_ != nullptr && predecessor_stream_ != stream_id &&
-                          generation_ == process_generation() && !predecessor_->is_complete();
-  return is_pending ? predecessor_ : nullptr;
-}
-
 void Memory::check_range(std::string_view role, uint64_t offset, uint64_t size) const {
   const auto available = static_cast<uint64_t>(size_);
   if (offset > available || size > available - offset) {

@@ -3,6 +3,7 @@
 
 #include <tenon/tenon.h>
 
+#include "hal/base/fork.h"
 #include "hal/device/device.h"
 #include "hal/device/marker.h"
 
@@ -25,7 +26,12 @@ class Memory final : public DeviceObject {
   const std::shared_ptr<Block>& block() const { return block_; }
 
   // The unfinished work of the block's previous owner, if that stream is not already behind it.
-  std::shared_ptr<Marker> work_to_await(uint64_t stream_id) const;
+  std::shared_ptr<Marker> work_to_await(uint64_t stream_id) const {
+    // A parent process's work never ends in its child, and never touches the child's memory.
+    const bool is_pending = predecessor_ != nullptr && predecessor_stream_ != stream_id &&
+                            generation_ == process_generation() && !predecessor_->is_complete();
+    return is_pending ? predecessor_ : nullptr;
+  }
 
   // Throws unless the range lies inside, calling this memory `role`.
   void check_range(std::string_view role, uint64_t offset, uint64_t size) const;

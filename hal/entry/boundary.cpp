@@ -26,14 +26,6 @@ tn_status report_exception() noexcept {
   }
 }
 
-// The pointer may be to anything, which is what this finds out.
-__attribute__((no_sanitize("vptr"))) Object* as_object(void* handle) noexcept {
-  auto* object = static_cast<Object*>(handle);
-  const bool is_aligned = reinterpret_cast<uintptr_t>(handle) % alignof(Object) == 0;
-  return object != nullptr && is_aligned && kind_index(object->kind_) < kind_names.size() ? object
-                                                                                          : nullptr;
-}
-
 Object& require_object(void* handle, std::string_view role, std::optional<ObjectKind> kind) {
   Object* object = as_object(handle);
   if (object == nullptr) {

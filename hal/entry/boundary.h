@@ -23,14 +23,26 @@ tn_status guarded(Body&& body) noexcept {
   }
 }
 
-// Null unless `handle` points to a live object.
-Object* as_object(void* handle) noexcept;
+// Null unless `handle` points to a live object. It may point to anything.
+__attribute__((no_sanitize("vptr"))) inline Object* as_object(void* handle) noexcept {
+  auto* object = static_cast<Object*>(handle);
+  const bool is_aligned = reinterpret_cast<uintptr_t>(handle) % alignof(Object) == 0;
+  return object != nullptr && is_aligned && object->kind_ >= ObjectKind::runtime &&
+                 object->kind_ <= ObjectKind::op
+             ? object
+             : nullptr;
+}
+
 // Throws unless it does, and the object is of `kind` if that is given, and can be used here.
 Object& require_object(void* handle, std::string_view role, std::optional<ObjectKind> kind);
 
 template <typename T>
 T& unwrap(void* handle, std::string_view role) {
-  T& object = static_cast<T&>(require_object(handle, role, T::object_kind));
+  // Through T, the usual case needs no call.
+  Object* found = as_object(handle);
+  const bool is_usable =
+      found != nullptr && found->kind() == T::object_kind && !static_cast<T*>(found)->is_orphaned();
+  T& object = static_cast<T&>(is_usable ? *found : require_object(handle, role, T::object_kind));
   if constexpr (std::is_base_of_v<DeviceObject, T>) {
     object.device().ensure_usable();
   } else if constexpr (std::is_same_v<T, Device>) {

@@ -110,7 +110,9 @@ class Folding {
     const View largest =
         **std::ranges::max_element(given, {}, [](const View* view) { return stored_count(*view); });
     if (largest.shape == wanted_.shape) {
-      std::ranges::sort(order_, {}, [&](int64_t axis) { return std::pair(-largest.strides[axis].value(), axis); });
+      std::ranges::sort(order_, {}, [&](int64_t axis) {
+        return std::pair(-largest.strides[axis].value(), axis);
+      });
     }
     for (View* view : given) {
       *view = view->transposed(order_);
