@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 from onnx.backend.test.loader import load_model_tests
+from onnx_errata import ERRATA
 
 import tenon
 from tenon import onnx_backend
@@ -49,6 +50,12 @@ def read_arrays(folder, role):
     return [onnx.numpy_helper.to_array(tensor) for tensor in tensors]
 
 
+def expected_outputs(case, folder):
+    if case.name in ERRATA:
+        return [ERRATA[case.name](*read_arrays(folder, "input"))]
+    return read_arrays(folder, "output")
+
+
 def assert_same(case, results, expected):
     assert len(results) == len(expected), f"{len(results)} outputs, not {len(expected)}"
     for result, right in zip(results, expected, strict=True):
@@ -76,7 +83,7 @@ def judge(case, prepare):
         except Exception as error:
             return Outcome("failed", f"in a run: {error!r}")
         try:
-            assert_same(case, results, read_arrays(folder, "output"))
+            assert_same(case, results, expected_outputs(case, folder))
         except AssertionError as error:
             return Outcome("wrong", str(error))
     return Outcome("passed")

@@ -6,6 +6,7 @@ import onnx_node_tests
 import onnxruntime
 import pytest
 from onnx import helper
+from onnx_errata import ERRATA
 
 import tenon
 from tenon import onnx_backend
@@ -46,6 +47,17 @@ def test_at_least_85_percent_as_many_node_tests_pass_as_on_onnx_runtime(outcomes
     print(f"of {len(outcomes)} node tests, {ours} pass on Tenon and {theirs} on ONNX Runtime")
     assert theirs > len(outcomes) / 2, "ONNX Runtime passes too few to be the measure"
     assert ours >= 0.85 * theirs
+
+
+@pytest.mark.parametrize("name", ERRATA)
+def test_a_corrected_output_is_one_that_onnx_runtime_misses_too(name):
+    [case] = [case for case in onnx_node_tests.cases() if case.name == name]
+    folder = case.folder / "test_data_set_0"
+    theirs = prepare_on_onnx_runtime(case.model)(onnx_node_tests.read_arrays(folder, "input"))
+    stored = onnx_node_tests.read_arrays(folder, "output")
+    for results in (theirs, onnx_node_tests.expected_outputs(case, folder)):
+        with pytest.raises(AssertionError, match="Mismatched"):
+            onnx_node_tests.assert_same(case, results, stored)
 
 
 def test_a_wrong_answer_is_seen():
