@@ -96,6 +96,14 @@ def test_options_reach_the_compiler_and_parts_report_on_it():
         tenon.InferenceSession(MODEL, colour=1)
 
 
+def test_providers_are_taken_only_if_they_name_the_device():
+    y, _ = tenon.InferenceSession(MODEL, providers=["CPUExecutionProvider"]).run(None, FEED)
+    assert y.tolist() == (2 * X).tolist()
+    for device, provider in [("cpu", "CUDAExecutionProvider"), ("sim", "CPUExecutionProvider")]:
+        with pytest.raises(tenon.InvalidArgumentError, match="argument device"):
+            tenon.InferenceSession(MODEL, device, providers=[provider])
+
+
 def test_threads_share_a_session():
     session = tenon.InferenceSession(MODEL)
 

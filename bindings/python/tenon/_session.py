@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from tenon import _native
 from tenon._device import Device, runtime, to_device
 from tenon._dtypes import STORAGE, DType, TensorType, to_host_array
-from tenon._errors import UnsupportedError
+from tenon._errors import InvalidArgumentError, UnsupportedError
 from tenon._operator import Compiled
 
 _ONNX_NAMES: dict[DType, str] = {
@@ -65,11 +65,21 @@ def _as_bf16(name: str, bits: NDArray[Any]) -> NDArray[Any]:
         ) from None
 
 
+def _check_providers(providers: Sequence[str] | None, device: Device) -> None:
+    is_cpu = device.name.partition(":")[0] == "cpu"
+    if providers and not (is_cpu and list(providers) == ["CPUExecutionProvider"]):
+        raise InvalidArgumentError(
+            f"the providers {providers!r} do not name the device {device.name}: "
+            "leave them out, and choose with the argument device"
+        )
+
+
 class InferenceSession:
     """An ONNX model on a device. Many threads may run it at once.
 
-    `fallback` lets nodes run on the host; by default, if the device was opened so. The other
-    options are those of `tn_session_load`, such as `precision="O2"`.
+    `fallback` lets nodes run on the host; by default, if the device was opened so. `providers` is
+    for code that was written for ONNX Runtime on a CPU. The other options are those of
+    `tn_session_load`, such as `precision="O2"`.
     """
 
     def __init__(
@@ -78,9 +88,11 @@ class InferenceSession:
         device: Device | str | None = "cpu",
         *,
         fallback: bool | None = None,
+        providers: Sequence[str] | None = None,
         **options: str | int | os.PathLike[str],
     ) -> None:
         self.device = to_device(device)
+        _check_providers(providers, self.device)
         given: dict[str, object] = {
             name: os.fsencode(value) if isinstance(value, os.PathLike) else value
             for name, value in options.items()
@@ -142,7 +154,7 @@ class InferenceSession:
 
     @property
     def constant_bytes(self) -> int:
-        """What the weights take on the device."""
+        """What each part's weights take on the device, summed over the parts."""
         size: int = self.query("constant_bytes")
         return size
 
