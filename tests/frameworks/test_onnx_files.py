@@ -31,7 +31,8 @@ def external(location, count=4, **keys):
 @pytest.mark.parametrize("count", [0, 5, 70001])
 @pytest.mark.parametrize(
     "name",
-    "FLOAT DOUBLE FLOAT16 BFLOAT16 BOOL INT8 UINT8 INT16 UINT16 INT32 UINT32 INT64 UINT64".split(),
+    ["FLOAT", "DOUBLE", "FLOAT16", "BFLOAT16", "BOOL"]
+    + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)],
 )
 def test_a_tensor_is_read_from_whichever_field_holds_it(name, count, raw):
     data_type = TensorProto.DataType.Value(name)
@@ -80,7 +81,7 @@ def test_a_sparse_initializer_is_made_dense(indices):
         return model
 
     assert load(sparse(np.int64(indices))).run(None, {})[0].tolist() == [[0, 7, 0], [0, 0, 8]]
-    with pytest.raises(tenon.InvalidDataError, match="'w'.*sparse index"):
+    with pytest.raises(tenon.InvalidDataError, match=r"'w'.*sparse index"):
         load(sparse(np.int64(indices) + 1))
 
 
@@ -143,6 +144,20 @@ def test_bad_external_data_is_refused(tmp_path, location, keys, message):
 
 
 @pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
+        (b"<html>404", "an HTML or XML page"),
+        (bytes(9), "cut off"),
+    ],
+)
+def test_a_side_file_that_is_not_the_data_is_named_for_what_it_is(tmp_path, content, message):
+    (tmp_path / "data").write_bytes(content)
+    with pytest.raises(tenon.InvalidDataError, match=message):
+        tenon.InferenceSession(external("data"), folder=tmp_path)
+
+
+@pytest.mark.parametrize(
     ("fields", "message"),
     [
         ({"dims": [3], "raw_data": bytes(8)}, r"\[3\] of f32 takes 12 bytes, but its data has 8"),
@@ -162,6 +177,7 @@ def test_data_must_agree_with_its_shape(fields, message):
     [
         (b"", "empty"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
+        (b"\x14\0\0\0ORTM\0\0", r"\.ort format"),
         (b"GGUF\x03\0\0\0", "a GGUF file"),
         (b"\x80\x04\x95\0\0", "a pickle"),
         (b"<!DOCTYPE html><html>", "an HTML"),
@@ -180,9 +196,9 @@ def test_a_file_that_is_no_model_is_named_for_what_it_is(tmp_path, content, mess
 def test_a_version_from_the_future_is_named():
     model = parse(ADD, w=values(1))
     model.ir_version = 14
-    with pytest.raises(tenon.UnsupportedError, match="IR version 14.* 13"):
+    with pytest.raises(tenon.UnsupportedError, match=r"IR version 14.* 13"):
         load(model)
-    with pytest.raises(tenon.UnsupportedError, match="opset 27.* 26"):
+    with pytest.raises(tenon.UnsupportedError, match=r"opset 27.* 26"):
         load(parse(ADD, 27, w=values(1)))
 
 
@@ -325,6 +341,8 @@ def test_damage_gives_a_result_or_an_error_of_the_model():
         try:
             tenon.InferenceSession(damaged).run(None, {"x": values(3, 4)})
             ran += 1
-        except tenon.Error as error:
-            assert not isinstance(error, tenon.InternalError), damaged
+        except tenon.InternalError as error:
+            pytest.fail(f"{error}, from {damaged}")
+        except tenon.Error:
+            continue
     assert 0 < ran < 1000

@@ -147,7 +147,7 @@ OTHERS = [
             ("ij,jk,kl", (2, 3), (3, 4), (4, 5)),
             ("...ij, ...jk -> ...ki", (2, 1, 3, 4), (1, 5, 4, 2)),
             ("iij,k->kj", (3, 3, 2), (4,)),
-            ("Ba,aC", (2, 3), (3, 4)),
+            ("Ba,aC->BC", (2, 3), (3, 4)),
             ("ab,cd->", (2, 3), (4, 5)),
         )
     ),
@@ -210,6 +210,32 @@ RECURRENT = [
 @pytest.mark.parametrize("case", OLD_OPSETS + RESIZES + WINDOWS + OTHERS + RECURRENT, ids=repr)
 def test_an_operator_agrees_with_onnx_runtime(case):
     case.assert_agrees()
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("MaxPool", {"outputs": 2}),
+        ("MaxPool", {"dilations": [1, 3]}),
+        ("AveragePool", {}),
+        ("AveragePool", {"count_include_pad": 1, "pads": [1, 0, 0, 0]}),
+        ("LpPool", {}),
+    ],
+)
+def test_rounding_up_gives_a_window_to_an_image_that_is_smaller(name, given):
+    x = normal(2, 3, 2, 5)
+    Case(name, 19, x, kernel_shape=[4, 3], strides=[3, 3], ceil_mode=1, **given).assert_agrees()
+
+
+def test_an_implicit_einsum_puts_capitals_first():
+    left, right = normal(2, 3), normal(3, 4)
+    [result] = Case("Einsum", 12, left, right, equation="ba,aC").on_tenon()
+    np.testing.assert_allclose(result, (left @ right).T, atol=1e-5)
+
+
+def test_a_sequence_of_no_steps_ends_in_zeros():
+    inputs = normal(3, 2, 4), weights(1, 8, 4), weights(1, 8, 2), None, np.int32([0, 2])
+    Case("LSTM", 14, *inputs, *normal(2, 1, 2, 2), hidden_size=2, outputs=3).assert_agrees()
 
 
 def test_group_normalization_scales_groups_before_opset_21():
@@ -284,14 +310,29 @@ def test_a_form_that_is_not_supported_is_refused_by_name_at_load(case, named):
         tenon.InferenceSession(case.model())
 
 
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        (Case("Add", 13, CUBE, CUBE, CUBE), "no input 2, which the model gives as 'in2'"),
+        (Case("Clip", 10, CUBE, f32(0), f32(1)), "at opset 10 it has no input 1"),
+        (Case("Clip", 11, CUBE, min=0.0), "min and max are inputs"),
+        (Case("RMSNormalization", 23, CUBE, weights(4), weights(4)), "no input 2"),
+    ],
+    ids=repr,
+)
+def test_an_operand_that_the_opset_lacks_is_not_ignored(case, message):
+    with pytest.raises(tenon.InvalidDataError, match=message):
+        tenon.InferenceSession(case.model())
+
+
 def is_missing(name, domain):
-    """The node has no inputs, so it is invalid if the operator is there at all."""
+    """The node has no inputs, so the load fails even if the operator is there."""
     node = helper.make_node(name, [], ["y"], domain=domain)
     graph = helper.make_graph([node], "probe", [], [helper.make_empty_tensor_value_info("y")])
     opsets = [helper.make_opsetid(domain, 1 if domain else onnx.defs.onnx_opset_version())]
     with pytest.raises(tenon.Error) as failure:
         tenon.InferenceSession(helper.make_model(graph, opset_imports=opsets).SerializeToString())
-    return failure.type is tenon.UnsupportedError
+    return "what Tenon does not support" in str(failure.value)
 
 
 def test_the_manual_lists_the_operators_that_are_there(root):

@@ -14,7 +14,7 @@ LISTS = {"zero": np.int64([0]), "one": np.int64([1]), "two": np.int64([2])}
 
 # The shape arithmetic of an exported decoder, around one head of attention.
 DECODER = """
-g (float[B, T, 4] x, float[B, {total}] mask, float[B, past, 4] cache) => (y, present) {{
+g (float[B, T, 4] x, float[B, total] mask, float[B, past, 4] cache) => (y, present) {
   present = Concat<axis = 1>(cache, x)
   before = Shape<start = 1, end = 2>(cache)
   after = Shape<start = 1, end = 2>(present)
@@ -42,13 +42,15 @@ g (float[B, T, 4] x, float[B, {total}] mask, float[B, past, 4] cache) => (y, pre
   mixed = MatMul(weights, present)
   halves = Constant<value_ints = [0, 0, 2, -1]>()
   y = Reshape(mixed, halves)
-}}"""
+}"""
 
 
 def decoder(total):
     causal = np.tril(np.ones((64, 64), bool))
     low = np.array(-1e9, np.float32)
-    return parse(DECODER.format(total=total), table=values(64, 4), causal=causal, low=low, **LISTS)
+    model = parse(DECODER, table=values(64, 4), causal=causal, low=low, **LISTS)
+    model.graph.input[1].type.tensor_type.shape.dim[1].dim_param = total
+    return model
 
 
 def generate(pair, batch, lengths):
@@ -59,7 +61,7 @@ def generate(pair, batch, lengths):
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim"])
-@pytest.mark.parametrize("total", ["total", '"past + T"', "?"])
+@pytest.mark.parametrize("total", ["total", "past + T", ""])
 def test_one_compilation_at_load_serves_a_growing_past(device, total):
     pair = Pair(decoder(total), device)
     assert pair.session.compilations == 1
@@ -70,7 +72,11 @@ def test_one_compilation_at_load_serves_a_growing_past(device, total):
 
 
 def test_a_size_that_breaks_a_guard_is_not_given_to_the_compiled_graph():
-    pair = Pair(parse("g (float[N] x) => (y) { n = Shape(x)  y = Slice(w, zero, n) }", w=values(40), **LISTS))
+    pair = Pair(
+        parse(
+            "g (float[N] x) => (y) { n = Shape(x)  y = Slice(w, zero, n) }", w=values(40), **LISTS
+        )
+    )
     for length in (3, 40, 41, 100, 7, 0, 5000, 2):
         pair.check(x=values(length))
     session = load(decoder("total"))
@@ -203,6 +209,42 @@ def test_non_max_suppression_serves_any_thresholds(centred):
     assert pair.session.compilations == 2
 
 
+def test_a_bound_that_is_cast_from_a_float_needs_no_cut():
+    text = """g (float[N] x) => (y) { size = Size(x)  start = CastLike(low, size)
+        step = CastLike(stride, size)  y = Range(start, size, step) }"""
+    pair = Pair(parse(text, low=np.array(-1.5, np.float32), stride=np.array(2, np.float32)))
+    for length in (3, 8):
+        pair.check(x=values(length))
+    assert pair.session.compilations == 1
+
+
+def test_a_quotient_cancels_sizes_that_have_different_names():
+    text = """g (float[A] x, float[B, T] z) => (y) { all = Size(z)  rows = Size(x)
+        length = Div(all, rows)  y = Range(start, length, step) }"""
+    pair = Pair(parse(text, start=np.array(0), step=np.array(1)))
+    for batch, length in [(2, 5), (3, 7), (1, 1)]:
+        pair.check(x=values(batch), z=values(batch, length))
+    assert pair.session.compilations == 1
+    pair.check(x=values(4), z=values(3, 7))
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "flat = Reshape(x, plane)  y = LRN<size = 3>(flat)",
+        "flat = Reshape(x, row)  y = MaxPool<kernel_shape = [3], pads = [1, 1]>(flat)",
+        "flat = Reshape(x, row)  y = Conv<pads = [1, 1]>(flat, w)",
+    ],
+)
+def test_a_window_over_a_product_of_sizes_is_not_planned_for_the_largest(nodes):
+    text = f"g (float[N, 2, D, H, W] x) => (y) {{ {nodes} }}"
+    shapes = {"row": np.int64([0, 0, -1]), "plane": np.int64([0, 0, 0, -1])}
+    pair = Pair(parse(text, w=values(2, 2, 3), **shapes))
+    pair.check(x=values(1, 2, 3, 4, 5))
+    pair.check(x=values(3, 2, 3, 4, 5))
+    assert pair.session.compilations == 1
+
+
 def test_a_range_of_data_keeps_its_length_symbolic():
     pair = Pair(parse("g (int64 a, int64 b) => (y) { y = Range(a, b, d) }", d=np.array(-3)))
     for start, limit in [(10, 0), (10, 1), (0, 5), (-1, -20)]:
@@ -219,10 +261,13 @@ def test_a_merged_decoder_runs_only_its_branch_and_shares_its_weights():
     device = tenon.Device("sim")
     pair = Pair(parse(text, w=weight), device)
     [cache] = pair.check(x=values(3, 256), cache=values(1, 1), use_cache_branch=[False])
+    # That includes a workspace, in which sim unpacks the weight.
+    with_one_branch = device.query("memory.in_use")
     for _ in range(3):
         [cache] = pair.check(x=values(1, 256), cache=cache, use_cache_branch=[True])
     assert pair.session.compilations == 2
-    assert weight.nbytes <= device.query("memory.in_use") < 2 * weight.nbytes
+    assert with_one_branch >= weight.nbytes
+    assert device.query("memory.in_use") - with_one_branch < weight.nbytes / 2
 
 
 NESTED = """g (float[N] x) => (y) {
@@ -277,7 +322,8 @@ def test_functions_pass_on_attributes_defaults_and_absent_inputs():
           b = local.Outer(x)
         }
         <domain: "local", opset_import: ["": 18, "local": 1]>
-        Outer <slope> (v, top) => (r) { t = local.Inner<alpha: float = @slope>(v)  r = Clip(t, , top) }
+        Outer <slope> (v, top) => (r) {
+          t = local.Inner<alpha: float = @slope>(v)  r = Clip(t, , top) }
         <domain: "local", opset_import: ["": 18]>
         Inner <alpha: float = 0.25> (v) => (t) { t = LeakyRelu<alpha: float = @alpha>(v) }"""
     a, b = load(parse(text)).run(None, {"x": [-4, 3], "top": 2})
@@ -295,3 +341,12 @@ def test_a_precision_list_names_nodes_or_operators_of_any_part(kept):
         Pair(model, precision="O2").check(**feeds)
     with pytest.raises(tenon.InvalidArgumentError, match="third"):
         load(model, precision="O2", precision_keep="third")
+
+
+@pytest.mark.parametrize("kept", ["layer[0, 1]", "softmax, layer[0, 1] ,exp"])
+def test_a_name_in_a_precision_list_may_hold_commas(kept):
+    model = parse("g (float[1, 64] x) => (y) { y = MatMul(x, w) }", w=values(64, 64))
+    model.graph.node[0].name = "layer[0, 1]"
+    Pair(model, precision="O2", precision_keep=kept).check(x=values(1, 64))
+    with pytest.raises(AssertionError):
+        Pair(model, precision="O2").check(x=values(1, 64))

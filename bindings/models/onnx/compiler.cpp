@@ -11,23 +11,36 @@ namespace {
 constexpr size_t most_shared_constants = 4096;
 constexpr size_t largest_shared_constant = 1024;
 
-Names split_names(std::string_view text) {
+std::string_view without_spaces(std::string_view name) {
+  name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+  return name.substr(0, name.find_last_not_of(' ') + 1);
+}
+
+// A node's name may hold commas itself, so each entry is the longest that the model has.
+Names split_names(std::string_view text, const std::set<std::string_view>& model_names) {
   Names names;
   while (!text.empty()) {
-    std::string_view name = text.substr(0, text.find(','));
-    text.remove_prefix(std::min(name.size() + 1, text.size()));
-    name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
-    names.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
+    size_t end = std::min(text.find(','), text.size());
+    for (size_t later = end; later < text.size();) {
+      later = std::min(text.find(',', later + 1), text.size());
+      end = model_names.contains(without_spaces(text.substr(0, later))) ? later : end;
+    }
+    names.push_back(without_spaces(text.substr(0, end)));
+    text.remove_prefix(std::min(end + 1, text.size()));
   }
   return names;
+}
+
+std::string without_commas(std::string_view name) {
+  std::string label(name);
+  std::ranges::replace(label, ',', ';');
+  return label;
 }
 
 }  // namespace
 
 std::string label_of(const NodeProto& node) {
-  std::string label(node.name);
-  std::ranges::replace(label, ',', ';');
-  return label;
+  return without_commas(node.name);
 }
 
 Compiler::Compiler(Runtime runtime, const Device& device, const NamedValues& options,
@@ -40,7 +53,7 @@ Compiler::Compiler(Runtime runtime, const Device& device, const NamedValues& opt
     }
     PrecisionList& list = lists_.emplace_back(option.name);
     const std::string text = option.value.text();
-    for (const std::string_view name : split_names(text)) {
+    for (const std::string_view name : split_names(text, model_names)) {
       if (model_names.contains(name)) {
         list.model_names.emplace(name);
       } else {
@@ -53,12 +66,16 @@ Compiler::Compiler(Runtime runtime, const Device& device, const NamedValues& opt
   Graph graph = new_graph();
   const tn_tensor_id empty = graph.input("", dense(TN_F32, {0}));
   graph.output("", empty);
+  NamedValues checked = options_;
   for (const PrecisionList& list : lists_) {
+    std::string names = list.other_names;
     for (const std::string& name : list.model_names) {
-      graph.node("copy", {empty}, {}, name);
+      graph.node("copy", {empty}, {}, without_commas(name));
+      names += without_commas(name) + ",";
     }
+    checked.push_back({list.option, names});
   }
-  std::ignore = graph.compile(device, options);
+  std::ignore = graph.compile(device, checked);
 }
 
 NamedValues Compiler::options_for(const std::vector<const NodeProto*>& nodes) const {

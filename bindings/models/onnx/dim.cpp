@@ -13,6 +13,10 @@ bool Dim::is(const Dim& other) const {
   return Sizes::formula(*this) == Sizes::formula(other);
 }
 
+bool Dim::is_linear() const {
+  return Sizes::is_linear(*this);
+}
+
 int64_t Dim::fixed() const {
   Sizes::fix({this, 1});
   return value_;

@@ -20,9 +20,12 @@ class Dim {
  public:
   Dim(int64_t number = 0) : value_(number) {}  // NOLINT(google-explicit-constructor)
 
-  // These two record nothing: whether it is the same, or equals `other`, in every run.
+  // These record nothing: whether it is the same, or equals `other`, in every run.
   [[nodiscard]] bool is_static() const;
   [[nodiscard]] bool is(const Dim& other) const;
+
+  // Whether it is no product or quotient of sizes.
+  [[nodiscard]] bool is_linear() const;
 
   // The number. The sizes that it depends on stop being symbols, so each value compiles anew.
   [[nodiscard]] int64_t fixed() const;

@@ -17,6 +17,7 @@ Table make_table() {
   define_shape_operators(lowerings);
   define_control_operators(lowerings);
   define_selection_operators(lowerings);
+  define_sequence_operators(lowerings);
   define_operators(lowerings);
   Table table;
   for (const Lowering& lowering : lowerings) {
@@ -128,6 +129,10 @@ Tensors Importer::import_node(const NodeProto& proto, const Scope& scope) {
     } else {
       Node node(info, *this, std::move(inputs));
       find_lowering(proto, info.opset())->lower(node);
+      // The contrib operators have inputs that matter only with certain attributes.
+      if (proto.domain.empty()) {
+        node.reject_surplus_inputs();
+      }
       outputs = node.outputs();
     }
     outputs.resize(proto.outputs.size());

@@ -59,5 +59,6 @@ Names names_of(const std::vector<ValueInfo>& values);
 void define_shape_operators(Lowerings& lowerings);
 void define_control_operators(Lowerings& lowerings);
 void define_selection_operators(Lowerings& lowerings);
+void define_sequence_operators(Lowerings& lowerings);
 
 }  // namespace tenon::models::onnx

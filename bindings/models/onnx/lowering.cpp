@@ -62,6 +62,7 @@ size_t NodeInfo::output_count() const {
 }
 
 bool NodeInfo::has_input(size_t index) const {
+  inputs_seen_ = std::max(inputs_seen_, index + 1);
   if (index >= input_count() || proto_.inputs[index].empty()) {
     return false;
   }
@@ -151,6 +152,11 @@ Trace& Node::trace() const {
   return importer_.trace();
 }
 
+const Tensors& Node::inputs() const {
+  inputs_seen_ = std::max(inputs_seen_, inputs_.size());
+  return inputs_;
+}
+
 Tensor Node::input(size_t index) const {
   if (!optional_input(index)) {
     reject(fmt::format("input {} is missing", index));
@@ -159,7 +165,17 @@ Tensor Node::input(size_t index) const {
 }
 
 Tensor Node::optional_input(size_t index) const {
+  inputs_seen_ = std::max(inputs_seen_, index + 1);
   return index < inputs_.size() ? inputs_[index] : Tensor();
+}
+
+void Node::reject_surplus_inputs() const {
+  for (size_t index = inputs_seen_; index < inputs_.size(); ++index) {
+    if (inputs_[index]) {
+      reject(fmt::format("at opset {} it has no input {}, which the model gives as '{}'", opset_,
+                         index, proto_.inputs[index]));
+    }
+  }
 }
 
 void Node::output(size_t index, const Tensor& value) {

@@ -67,6 +67,7 @@ class NodeInfo {
   const NodeProto& proto_;
   int64_t opset_;
   const Scope& scope_;
+  mutable size_t inputs_seen_ = 0;  // past the last that was asked about
 };
 
 // A node that is being imported.
@@ -74,9 +75,12 @@ class Node : public NodeInfo {
  public:
   Node(const NodeInfo& info, Importer& importer, Tensors inputs);
 
-  [[nodiscard]] const Tensors& inputs() const { return inputs_; }
+  [[nodiscard]] const Tensors& inputs() const;
   [[nodiscard]] Tensor input(size_t index) const;           // rejects the node if it is left out
   [[nodiscard]] Tensor optional_input(size_t index) const;  // maybe the default Tensor
+
+  // After the lowering: an input past all that it asked about is one that the operator lacks.
+  void reject_surplus_inputs() const;
 
   // Every output that the node names must be set. Others are ignored.
   void output(const Tensor& value) { output(0, value); }

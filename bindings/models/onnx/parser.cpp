@@ -68,7 +68,7 @@ void read_tensor_type(std::string_view message, ValueInfo& info) {
 }
 
 void read_type(std::string_view message, ValueInfo& info) {
-  static const std::map<uint32_t, std::string_view> other_kinds{{4, "a sequence"},
+  static const std::map<uint32_t, std::string_view> other_kinds{{4, sequence_kind},
                                                                 {5, "a map"},
                                                                 {7, "an opaque value"},
                                                                 {8, "a sparse tensor"},
@@ -333,6 +333,10 @@ std::string_view describe_other(std::string_view bytes, bool is_cut_off) {
   // Every writer starts a model with its IR version.
   if (bytes.starts_with('\x08')) {
     return is_cut_off ? "cut off, as an unfinished download leaves it" : "damaged, or has no graph";
+  }
+  constexpr size_t flatbuffer_header = 4;
+  if (bytes.size() > flatbuffer_header && bytes.substr(flatbuffer_header).starts_with("ORTM")) {
+    return "in ONNX Runtime's own .ort format; use the .onnx file that it was made from";
   }
   constexpr size_t safetensors_header = 8;
   if (bytes.size() > safetensors_header && bytes.substr(safetensors_header).starts_with("{\"")) {

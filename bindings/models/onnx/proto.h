@@ -26,6 +26,8 @@ struct Weight {
   Constant constant;  // the only one for the whole session
 };
 
+inline constexpr std::string_view sequence_kind = "a sequence";
+
 // A declared input or output.
 struct ValueInfo {
   struct Dimension {
@@ -34,7 +36,7 @@ struct ValueInfo {
   };
 
   std::string_view name;
-  std::string_view other_kind;  // "a sequence" and so on, or empty for a tensor
+  std::string_view other_kind;  // sequence_kind and so on, or empty for a tensor
   int64_t data_type = 0;
   std::optional<std::vector<Dimension>> shape;
 };

@@ -25,9 +25,13 @@ bool is_dynamic(const ValueInfo& input, size_t axis) {
   return !input.shape || (*input.shape)[axis].size <= 0;
 }
 
+std::string_view dimension_name(const ValueInfo& input, size_t axis) {
+  return input.shape ? (*input.shape)[axis].name : "";
+}
+
 // Dimensions of one kind are likely to be equal: those of one name, or else at one axis.
 std::string kind_of(const ValueInfo& input, size_t axis) {
-  const std::string_view name = input.shape ? (*input.shape)[axis].name : "";
+  const std::string_view name = dimension_name(input, axis);
   return name.empty() ? fmt::format("axis {}", axis) : fmt::format("name {}", name);
 }
 
@@ -186,6 +190,7 @@ Contract Session::first_contract(const Request& request) const {
       // can prove more without it.
       const bool is_past = axis != 0 && (std::string(input.name) + kind).find("past") != kind.npos;
       contract.symbols.push_back(symbol_around(size, is_past, axis == 0 && given->type.rank > 1));
+      contract.symbols.back().name = dimension_name(input, axis);
       const size_t leader = leaders.try_emplace({kind, size}, symbol).first->second;
       if (leader != symbol) {
         contract.substitutions.push_back({symbol, {0, {{leader, 1}}}});

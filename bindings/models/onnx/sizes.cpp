@@ -100,6 +100,20 @@ bool holds(const Contract::Guard& guard, std::span<const int64_t> terms) {
   return guard.relation == Relation::less ? left < right : left <= right;
 }
 
+// A graph's symbols need distinct identifiers. A model's names may be formulas, and two dimensions
+// of one name may differ in a run.
+std::string take_symbol_name(std::string_view given, size_t index, std::set<std::string>& taken) {
+  constexpr std::string_view allowed =
+      "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  const bool is_identifier = !given.empty() && given.front() > '9' &&
+                             given.find_first_not_of(allowed) == std::string_view::npos;
+  std::string name = is_identifier ? std::string(given) : fmt::format("size{}", index);
+  while (!taken.insert(name).second) {
+    name += '_';
+  }
+  return name;
+}
+
 }  // namespace
 
 Symbol symbol_around(int64_t value, bool may_be_zero, bool is_batch) {
@@ -156,10 +170,11 @@ void Sizes::begin_part(Graph graph, const Contract& contract, std::span<const in
     is_free_[substitution.symbol] = false;
   }
 
+  std::set<std::string> names;
   for (size_t index = 0; index < count; ++index) {
     if (is_free_[index]) {
-      const auto [minimum, maximum] = contract.symbols[index];
-      const int64_t token = graph_.symbol(fmt::format("size{}", index), minimum, maximum);
+      const auto [minimum, maximum, given] = contract.symbols[index];
+      const int64_t token = graph_.symbol(take_symbol_name(given, index, names), minimum, maximum);
       contract_.free_symbols.push_back(index);
       symbol_formulas_[index] = add_term({Operation::symbol, {static_cast<int64_t>(index)}},
                                          {token, guide[index], true, {0, {{index, 1}}}});
@@ -198,6 +213,10 @@ Formula Sizes::formula(const Dim& dim) {
     current = successors[part][current.term];
   }
   return current;
+}
+
+bool Sizes::is_linear(const Dim& dim) {
+  return dim.is_static() || dim.sizes_->facts(formula(dim)).is_linear;
 }
 
 int64_t Sizes::token(const Dim& dim) {
@@ -283,6 +302,7 @@ Formula Sizes::combine(Operation operation, const Formula& left, const Formula& 
                  left.is_number() ? left.number : right.number);
     }
   } catch (const Error&) {
+    merge_equal_symbols(first.sum, second.sum);
     fix_symbols(symbols);  // with numbers, it either works or fails for a reason that is real
   }
   return TN_DIM_IS_SYMBOLIC(result.token) ? add_term({operation, left, right}, result)
@@ -334,6 +354,17 @@ void Sizes::unify(const Formula& left, const Formula& right) {
     symbols.insert(symbol);
   }
   fix_symbols(symbols);
+}
+
+// Two inputs often name one size differently, which hides that a quotient cancels.
+void Sizes::merge_equal_symbols(const Sum& left, const Sum& right) const {
+  for (const auto& [one, factor] : left.factors) {
+    for (const auto& [other, other_factor] : right.factors) {
+      if (!left.factors.contains(other) && guide_[one] == guide_[other]) {
+        throw Restart{{{one, {0, {{other, 1}}}}}};
+      }
+    }
+  }
 }
 
 void Sizes::fix_symbols(const std::set<size_t>& symbols) const {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <string_view>
 #include <tenon/cpp/graph.hpp>
 #include <unordered_map>
 #include <vector>
@@ -19,6 +20,7 @@ namespace tenon::models::onnx {
 struct Symbol {
   int64_t minimum;
   int64_t maximum;
+  std::string_view name = {};  // as the model has it, if it does
 };
 
 // The range of a symbol that has `value` now. Drivers choose kernels for the maximum.
@@ -100,6 +102,7 @@ class Sizes {
   // For a symbol that is new in this part.
   Dim symbol(size_t index) { return to_dim(symbol_formulas_[index]); }
 
+  static bool is_linear(const Dim& dim);
   static Formula formula(const Dim& dim);
   static int64_t token(const Dim& dim);
   // Nothing for a formula that only Tenon knows, such as a convolution's length.
@@ -126,6 +129,8 @@ class Sizes {
   Dim to_dim(const Formula& formula);
   Formula add_term(const Contract::Term& term, const Facts& facts);
   Formula combine(Operation operation, const Formula& left, const Formula& right);
+  // Returns only if no symbol of the one is equal, in this run, to another of the other.
+  void merge_equal_symbols(const Sum& left, const Sum& right) const;
   [[noreturn]] void fix_symbols(const std::set<size_t>& symbols) const;
   [[noreturn]] void unify(const Formula& left, const Formula& right);
 

@@ -52,8 +52,10 @@ class Checker {
     }
   }
 
-  void check_value(const ValueInfo& value, std::string_view kind) {
-    if (!value.other_kind.empty()) {
+  void check_value(const ValueInfo& value, std::string_view kind, int depth) {
+    // Only a run's own inputs and results must be tensors.
+    const bool is_inner_sequence = depth > 0 && value.other_kind == sequence_kind;
+    if (!value.other_kind.empty() && !is_inner_sequence) {
       lack(std::string(value.other_kind), kind, value.name);
     }
     if (value.shape && value.shape->size() > TN_MAX_RANK) {
@@ -72,10 +74,10 @@ class Checker {
            deepest_nesting);
     }
     for (const ValueInfo& input : graph.inputs) {
-      check_value(input, "input");
+      check_value(input, "input", depth);
     }
     for (const ValueInfo& output : graph.outputs) {
-      check_value(output, "output");
+      check_value(output, "output", depth);
     }
     for (const auto& weight : graph.initializers) {
       if (!weight->refusal.empty()) {

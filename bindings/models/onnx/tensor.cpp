@@ -14,7 +14,9 @@ namespace {
 constexpr int64_t farthest = int64_t{1} << 60;
 
 Trace::Record& record_of(const Tensor& tensor) {
-  return tensor.trace().record(tensor.index());
+  Trace::Record& record = tensor.trace().record(tensor.index());
+  record.require_tensor();
+  return record;
 }
 
 bool is_same(const Shape& left, const Shape& right) {
@@ -92,7 +94,7 @@ Setting::Setting(const char* key, std::string_view choice)
     : name(key), kind(TN_VALUE_TEXT), text(choice) {}
 
 Tensor::Tensor(Trace& trace, uint32_t index) : trace_(&trace), index_(index) {
-  ++record_of(*this).handles;
+  ++trace.record(index).handles;
 }
 
 Tensor::Tensor(const Tensor& other) : trace_(other.trace_), index_(other.index_) {
@@ -119,6 +121,10 @@ Trace& Tensor::trace() const {
     fail(TN_ERROR_INVALID_ARGUMENT, "an input that it needs is left out");
   }
   return *trace_;
+}
+
+bool Tensor::is_sequence() const {
+  return trace().record(index_).is_sequence();
 }
 
 tn_dtype Tensor::dtype() const {
@@ -149,7 +155,16 @@ Dim Tensor::count() const {
 }
 
 Tensor Tensor::cast(tn_dtype dtype) const {
-  return dtype == this->dtype() ? *this : apply("cast", {*this}, {{"dtype", dtype}});
+  if (dtype == this->dtype()) {
+    return *this;
+  }
+  // Exporters write some bounds and sizes as floats that they cast at once.
+  const Trace::Record& source = record_of(*this);
+  const bool is_stored = is_constant() && (source.weight != nullptr || source.bytes);
+  if (is_stored && is_float(source.dtype) && is_tracked(dtype) && count() <= most_known_elements) {
+    return trace().constant(dtype, fixed(shape()), encode(dtype, reals()));
+  }
+  return apply("cast", {*this}, {{"dtype", dtype}});
 }
 
 Tensor Tensor::reshape(Shape shape) const {

@@ -47,6 +47,9 @@ class Tensor {
 
   explicit operator bool() const { return trace_ != nullptr; }
 
+  // A handle may also stand for a sequence, which only Trace::items() can read.
+  [[nodiscard]] bool is_sequence() const;
+
   [[nodiscard]] tn_dtype dtype() const;
   [[nodiscard]] const Shape& shape() const;  // valid for the whole import
   [[nodiscard]] int64_t rank() const;

@@ -209,6 +209,7 @@ tn_tensor_id Trace::place(Draft& draft, uint32_t index) {
 }
 
 tn_tensor_id Trace::place_leaf(Draft& draft, const Record& leaf) {
+  leaf.require_tensor();
   if (leaf.weight != nullptr) {
     return draft.graph.constant(leaf.weight->constant);
   }
@@ -361,6 +362,7 @@ void Trace::cut(const Tensors& needed, std::string_view need, std::optional<Part
     }
     return *records_[index].slot;
   };
+  const Tensors kept_alive = held_items();
   std::vector<uint32_t> held;
   for (const uint32_t index : data_records_) {
     if (records_[index].handles != 0) {
@@ -388,6 +390,9 @@ void Trace::cut(const Tensors& needed, std::string_view need, std::optional<Part
 
 void Trace::finish(const Tensors& outputs, const Names& names) {
   for (size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].is_sequence()) {
+      fail(TN_ERROR_UNSUPPORTED, "'{}' is a sequence, and a result must be a tensor", names[index]);
+    }
     add_output(outputs[index].index(), names[index]);
   }
   end_part();

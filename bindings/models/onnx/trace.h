@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,7 +35,7 @@ class Trace {
   enum class Dependence : uint8_t { none, sizes, data };
 
   struct Record {
-    tn_dtype dtype;
+    tn_dtype dtype;  // 0 for a sequence
     Shape shape;
     Dependence dependence = Dependence::none;
     uint32_t handles = 0;
@@ -44,6 +45,9 @@ class Trace {
     std::optional<std::string> bytes;
     std::optional<size_t> slot;
     std::optional<size_t> recipe;
+
+    [[nodiscard]] bool is_sequence() const { return dtype == 0; }
+    void require_tensor() const;
   };
 
   // At load there is no data, and the first part is compiled for guessed sizes.
@@ -63,6 +67,10 @@ class Trace {
   Tensor known(tn_dtype dtype, Shape shape, Shape elements);
   Tensors node(std::string_view name, const Tensors& inputs, const Settings& settings,
                uint32_t output_count);
+
+  // In trace_sequences.cpp.
+  Tensor sequence(const Tensors& items);
+  Tensors items(const Tensor& sequence);
 
   // Whether Tenon can prove that a slice has `length` along its axis.
   bool gives_length(const Tensor& x, const Settings& bounds, int64_t axis, const Dim& length);
@@ -108,6 +116,7 @@ class Trace {
   std::vector<tn_tensor_id> place_node(Draft& draft, const Recipe& recipe);
   std::string evaluate(uint32_t index);
 
+  Tensors held_items();
   void begin_part(size_t new_symbols);
   void add_output(uint32_t index, std::string_view name);
   void cut(const Tensors& needed, std::string_view need, std::optional<Part::Count> count);
@@ -122,7 +131,8 @@ class Trace {
   std::deque<Record> records_;
   std::deque<Recipe> recipes_;
   std::unordered_map<const Weight*, uint32_t> weights_;
-  std::vector<uint32_t> data_records_;  // that may still be in use
+  std::vector<uint32_t> data_records_;                   // that may still be in use
+  std::map<uint32_t, std::vector<uint32_t>> sequences_;  // the items of those that may be in use
   size_t slot_count_ = 0;
   size_t part_index_ = 0;
   Draft draft_;

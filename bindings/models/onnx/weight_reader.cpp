@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "bindings/models/foreign_files.h"
 #include "bindings/models/onnx/elements.h"
 #include "bindings/models/onnx/fields.h"
 #include "bindings/models/onnx/lowering.h"
@@ -151,8 +152,10 @@ std::string_view external_range(Header& header, std::string_view file, uint64_t 
   const uint64_t offset = read_position(header, "offset", 0);
   const uint64_t length = read_position(header, "length", size);
   if (offset > file.size() || length > file.size() - offset) {
-    fail(TN_ERROR_INVALID_DATA, "its {} bytes at offset {} run past the end of {}, which has {}",
-         length, offset, header.external["location"], file.size());
+    const std::string_view kind = describe_file(file);
+    fail(TN_ERROR_INVALID_DATA,
+         "its {} bytes at offset {} run past the end of {}, which has {} and may be {}", length,
+         offset, header.external["location"], file.size(), kind.empty() ? "cut off" : kind);
   }
   return file.substr(offset, length);
 }
@@ -259,6 +262,11 @@ std::shared_ptr<const Mapping> WeightReader::open_external(std::string_view loca
          location, target.string());
   }
   file = std::make_shared<const Mapping>(target.string());
+  // Any bytes are valid weights, so only a sign this long can be trusted before a read has failed.
+  if (file->bytes().starts_with("version https://git-lfs")) {
+    fail(TN_ERROR_INVALID_DATA, "its external data {} is {}", path.string(),
+         describe_file(file->bytes()));
+  }
   return file;
 }
 

@@ -1,6 +1,7 @@
 // The attention operators that ONNX Runtime's optimisers and model builders write.
 #include "bindings/models/onnx/operators/attention.h"
 #include "bindings/models/onnx/operators/operators.h"
+#include "bindings/models/onnx/operators/quantization.h"
 
 namespace tenon::models::onnx {
 namespace {
@@ -13,8 +14,8 @@ Tensor shown_keys(const Node& node, const Tensor& mask, const Attention& attenti
     return binary("greater", rows.unsqueeze(1), 0);
   }
   const Dim batch = attention.query.dim(batch_axis);
-  const bool has_starts = mask.rank() == 1 && mask.dim(0) != batch;
-  if (mask.rank() != 1 || (has_starts && mask.dim(0) != batch * 2)) {
+  const bool has_starts = mask.rank() == 1 && !equate(mask.dim(0), batch);
+  if (mask.rank() != 1 || (has_starts && !equate(mask.dim(0), batch * 2))) {
     refuse("a mask of the shape " + to_text(mask.shape()));
   }
   const Tensor keys = node.iota(attention.key.dim(token_axis), mask.dtype());
@@ -43,9 +44,9 @@ void check_attention(const NodeInfo& node) {
   refuse_flags(node, {"do_rotary", "past_present_share_buffer"});
 }
 
-void lower_contrib_attention(Node& node) {
-  enum Input : uint8_t { input, weights, bias, mask, past, attention_bias };
-  const Tensor packed = linear(node.input(input), node.input(weights), node.optional_input(bias));
+// `packed` has queries, keys and values side by side, and `both` has past keys and values stacked.
+void attend_packed(Node& node, const Tensor& packed, const Tensor& padding, const Tensor& both,
+                   const Tensor& bias) {
   const Dim width = packed.dim(-1);
   const Shape sizes = node.has("qkv_hidden_sizes") ? to_shape(node.integers("qkv_hidden_sizes"))
                                                    : Shape(3, width / 3);
@@ -57,15 +58,30 @@ void lower_contrib_attention(Node& node) {
   attention.key = split_heads(packed.slice(-1, sizes[0], width - sizes[2]), heads);
   attention.value = split_heads(packed.slice(-1, width - sizes[2], width), heads);
 
-  const Tensor both = node.optional_input(past);
   const Tensors present =
       both ? attention.join_past(pick(both, 0, 0), pick(both, 0, 1)) : attention.join_past({}, {});
-  set_masks(node, attention, node.optional_input(mask), node.optional_input(attention_bias),
-            both ? both.dim(-2) : 0);
+  set_masks(node, attention, padding, bias, both ? both.dim(-2) : 0);
   node.output(merge_heads(attention.result()));
   if (node.has_output(1)) {
     node.output(1, concat({present[0].unsqueeze(0), present[1].unsqueeze(0)}, 0));
   }
+}
+
+void lower_contrib_attention(Node& node) {
+  enum Input : uint8_t { input, weights, bias, mask, past, attention_bias };
+  const Tensor packed = linear(node.input(input), node.input(weights), node.optional_input(bias));
+  attend_packed(node, packed, node.optional_input(mask), node.optional_input(past),
+                node.optional_input(attention_bias));
+}
+
+void lower_quantized_attention(Node& node) {
+  enum Input : uint8_t { x, weights, bias, x_scale, weight_scale, mask, x_zero, weight_zero, past };
+  const Tensor rows = centred(node, x, x_zero, -1, TN_F32);
+  const Tensor sums = matrix_product(rows, centred(node, weights, weight_zero, -1, TN_F32));
+  const Tensor scale = node.input(x_scale) * node.input(weight_scale);
+  const Tensor real = (sums * scale.cast(TN_F32)).cast(scale.dtype());
+  attend_packed(node, real + node.input(bias), node.optional_input(mask), node.optional_input(past),
+                {});
 }
 
 void check_multi_head_attention(const NodeInfo& node) {
@@ -249,6 +265,8 @@ void define_contrib_attention(Lowerings& lowerings) {
                        check_group_query_attention, contrib_domain});
   lowerings.push_back({"MultiHeadAttention", 1, lower_multi_head_attention,
                        check_multi_head_attention, contrib_domain});
+  lowerings.push_back(
+      {"QAttention", 1, lower_quantized_attention, check_attention, contrib_domain});
   lowerings.push_back(
       {"RotaryEmbedding", 1, lower_contrib_rotary, check_rotary_embedding, contrib_domain});
 }

@@ -1,6 +1,7 @@
 // Convolutions, and the windows that they share with pools.
 #include <algorithm>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "bindings/models/onnx/operators/activations.h"
@@ -64,6 +65,7 @@ void lower_fused_conv(Node& node) {
 void lower_conv_transpose(Node& node) {
   const Tensor x = node.input(0);
   const Tensor weight = node.input(1);
+  bound_spatial_axes(x);
   const Shape image = spatial_shape(x);
   Window window(node, read_kernel(node, weight));
   require(image.size() == window.rank(), "X and W differ in rank");
@@ -159,7 +161,14 @@ Shape spatial_shape(const Tensor& x) {
   return dims_between(x, first_spatial_axis, x.rank());
 }
 
+void bound_spatial_axes(const Tensor& x) {
+  Shape products = spatial_shape(x);
+  std::erase_if(products, [](const Dim& size) { return size.is_linear(); });
+  std::ignore = fixed(products);
+}
+
 Window read_window(const NodeInfo& node, const Tensor& x, Integers kernel) {
+  bound_spatial_axes(x);
   const Shape image = spatial_shape(x);
   require(image.size() == kernel.size(), "the kernel needs a size for each spatial axis");
   Window window(node, std::move(kernel));

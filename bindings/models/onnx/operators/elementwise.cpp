@@ -104,6 +104,10 @@ void lower_clip_to_attributes(Node& node) {
   node.output(clamp(node.input(0), node.real("min", -FLT_MAX), node.real("max", FLT_MAX)));
 }
 
+void check_clip(const NodeInfo& node) {
+  require(!node.has("min") && !node.has("max"), "from opset 11 on, min and max are inputs");
+}
+
 void lower_clip(Node& node) {
   const Tensor x = node.input(0);
   const auto bound = [&](size_t index) { return node.input(index).reshape({}); };
@@ -178,7 +182,7 @@ void define_elementwise(Lowerings& lowerings) {
   lowerings.push_back({"BitCast", 26, lower_bit_cast});
   lowerings.push_back({"BitShift", 11, lower_bit_shift, read_shift});
   lowerings.push_back({"Clip", 6, lower_clip_to_attributes});
-  lowerings.push_back({"Clip", 11, lower_clip});
+  lowerings.push_back({"Clip", 11, lower_clip, check_clip});
   lowerings.push_back({"Dropout", 7, lower_dropout});
   lowerings.push_back({"Erf", 9, lower_erf});
   lowerings.push_back({"IsInf", 10, lower_is_inf});

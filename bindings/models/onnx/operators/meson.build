@@ -2,6 +2,7 @@ onnx_operator_sources = files(
   'activations.cpp',
   'attention.cpp',
   'contrib_attention.cpp',
+  'contrib_quantization.cpp',
   'convolution.cpp',
   'elementwise.cpp',
   'formulas.cpp',

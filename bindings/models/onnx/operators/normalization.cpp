@@ -1,6 +1,7 @@
 // Softmax and the norms.
 #include "bindings/models/onnx/operators/formulas.h"
 #include "bindings/models/onnx/operators/operators.h"
+#include "bindings/models/onnx/operators/window.h"
 
 namespace tenon::models::onnx {
 namespace {
@@ -236,7 +237,9 @@ void lower_lrn(Node& node) {
   const Tensor x = widened(node.input(0));
   const int64_t size = node.integer("size");
   require(size > 0, "size must be positive");
-  const Tensor means = apply("average_pool", {flattened(x * x, 2).unsqueeze(1)},
+  const Tensor squares = flattened(x * x, 2).unsqueeze(1);
+  bound_spatial_axes(squares);
+  const Tensor means = apply("average_pool", {squares},
                              {{"kernel", Integers{size, 1}},
                               {"pads_begin", Integers{(size - 1) / 2, 0}},
                               {"pads_end", Integers{size / 2, 0}},

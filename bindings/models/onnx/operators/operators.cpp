@@ -6,6 +6,7 @@ void define_operators(Lowerings& lowerings) {
   define_activations(lowerings);
   define_attention(lowerings);
   define_contrib_attention(lowerings);
+  define_contrib_quantization(lowerings);
   define_convolution(lowerings);
   define_elementwise(lowerings);
   define_indexing(lowerings);

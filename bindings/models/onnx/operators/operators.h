@@ -11,6 +11,7 @@ void define_operators(Lowerings& lowerings);
 void define_activations(Lowerings& lowerings);
 void define_attention(Lowerings& lowerings);
 void define_contrib_attention(Lowerings& lowerings);
+void define_contrib_quantization(Lowerings& lowerings);
 void define_convolution(Lowerings& lowerings);
 void define_elementwise(Lowerings& lowerings);
 void define_indexing(Lowerings& lowerings);

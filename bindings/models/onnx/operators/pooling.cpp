@@ -8,13 +8,26 @@
 namespace tenon::models::onnx {
 namespace {
 
-Window pool_window(const Node& node) {
-  return read_window(node, node.input(0), node.integers("kernel_shape"));
-}
-
 // The SAME paddings set the size of the result by themselves.
 bool rounds_up(const NodeInfo& node) {
   return node.flag("ceil_mode") && !read_auto_pad(node).starts_with("SAME");
+}
+
+// Rounding up gives one window even to an image that is a little too small for it, as deep layers
+// often are. Tenon's pools need one that fits, so it is cut down to what it covers.
+Window pool_window(const Node& node) {
+  const Tensor x = node.input(0);
+  Window window = read_window(node, x, node.integers("kernel_shape"));
+  const Shape image = spatial_shape(x);
+  for (size_t axis = 0; rounds_up(node) && axis < window.rank(); ++axis) {
+    const Dim room = image[axis] + window.before[axis] + window.after[axis];
+    const Dim overhang = window.reach(axis) - room;
+    if (overhang > 0 && overhang < window.strides[axis] && room > 0) {
+      window.kernel[axis] = (room.fixed() - 1) / window.dilations[axis] + 1;
+      window.strides[axis] = room.fixed();
+    }
+  }
+  return window;
 }
 
 Tensor pool(std::string_view name, const Tensor& x, const Window& window, const Settings& more) {

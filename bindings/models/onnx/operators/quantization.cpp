@@ -1,4 +1,6 @@
 // Quantised tensors. Their arithmetic runs on Tenon's ordinary operators, so it saves no time.
+#include "bindings/models/onnx/operators/quantization.h"
+
 #include "bindings/models/onnx/operators/operators.h"
 #include "bindings/models/onnx/operators/window.h"
 
@@ -9,15 +11,7 @@ namespace {
 constexpr int64_t exact_in_f32 = 1 << 24;
 constexpr int64_t largest_byte = 255;
 
-// A scale or a zero point, shaped to broadcast to x. A vector runs along the axis.
-Tensor spread(const Tensor& parameter, const Tensor& x, int64_t axis) {
-  if (parameter.count().is(1)) {
-    return parameter.reshape({});
-  }
-  return parameter.rank() == 1 ? along(parameter, x, axis) : parameter;
-}
-
-// The same for QuantizeLinear and DequantizeLinear, where one may serve a block of elements.
+// As spread, for QuantizeLinear and DequantizeLinear, where one may serve a block of elements.
 Tensor spread_input(const Node& node, size_t index) {
   const Tensor x = node.input(0);
   const int64_t axis = node.integer("axis", 1);
@@ -36,12 +30,6 @@ tn_dtype read_dtype(const NodeInfo& node, std::string_view name, tn_dtype fallba
 void check_dtypes(const NodeInfo& node) {
   read_dtype(node, "output_dtype", TN_F32);
   read_dtype(node, "precision", TN_F32);
-}
-
-// Rounds to even and saturates. The zero point may be left out.
-Tensor quantized(const Tensor& steps, const Tensor& zero_point, tn_dtype dtype) {
-  const Tensor whole = unary("round", widened(steps));
-  return (zero_point ? whole + zero_point.cast(whole.dtype()) : whole).cast(dtype);
 }
 
 void lower_quantize(Node& node) {
@@ -63,21 +51,10 @@ void lower_dequantize(Node& node) {
 }
 
 void lower_dynamic_quantize(Node& node) {
-  const Tensor x = node.input(0);
-  const Integers axes = axes_between(0, x.rank());
-  const Tensor low = binary("minimum", reduce("reduce_min", x, axes, false), 0);
-  const Tensor range = binary("maximum", reduce("reduce_max", x, axes, false), 0) - low;
-  const Tensor scale = select(binary("equal", range, 0), x.literal(1), range) / largest_byte;
-  const Tensor zero_point = quantized(-low / scale, {}, TN_U8);
-  node.output(0, quantized(x / scale, zero_point, TN_U8));
-  node.output(1, scale);
-  node.output(2, zero_point);
-}
-
-// An input less its zero point, which may be left out.
-Tensor centred(const Node& node, size_t index, size_t zero_point, int64_t axis, tn_dtype dtype) {
-  const Tensor x = node.input(index).cast(dtype);
-  return node.has_input(zero_point) ? x - spread(node.input(zero_point), x, axis).cast(dtype) : x;
+  const Quantized result = quantize_dynamically(node.input(0));
+  node.output(0, result.values);
+  node.output(1, result.scale);
+  node.output(2, result.zero_point);
 }
 
 void lower_integer_matmul(Node& node) {
@@ -133,6 +110,32 @@ void lower_quantized_conv(Node& node) {
 
 }  // namespace
 
+Tensor spread(const Tensor& parameter, const Tensor& x, int64_t axis) {
+  if (parameter.count().is(1)) {
+    return parameter.reshape({});
+  }
+  return parameter.rank() == 1 ? along(parameter, x, axis) : parameter;
+}
+
+Tensor quantized(const Tensor& steps, const Tensor& zero_point, tn_dtype dtype) {
+  const Tensor whole = unary("round", widened(steps));
+  return (zero_point ? whole + zero_point.cast(whole.dtype()) : whole).cast(dtype);
+}
+
+Tensor centred(const Node& node, size_t index, size_t zero_point, int64_t axis, tn_dtype dtype) {
+  const Tensor x = node.input(index).cast(dtype);
+  return node.has_input(zero_point) ? x - spread(node.input(zero_point), x, axis).cast(dtype) : x;
+}
+
+Quantized quantize_dynamically(const Tensor& x) {
+  const Integers axes = axes_between(0, x.rank());
+  const Tensor low = binary("minimum", reduce("reduce_min", x, axes, false), 0);
+  const Tensor range = binary("maximum", reduce("reduce_max", x, axes, false), 0) - low;
+  const Tensor scale = select(binary("equal", range, 0), x.literal(1), range) / largest_byte;
+  const Tensor zero_point = quantized(-low / scale, {}, TN_U8);
+  return {quantized(x / scale, zero_point, TN_U8), scale, zero_point};
+}
+
 void define_quantization(Lowerings& lowerings) {
   lowerings.push_back({"ConvInteger", 10, lower_integer_conv, read_auto_pad});
   lowerings.push_back({"DequantizeLinear", 10, lower_dequantize, check_dtypes});
@@ -141,6 +144,9 @@ void define_quantization(Lowerings& lowerings) {
   lowerings.push_back({"QLinearConv", 10, lower_quantized_conv, read_auto_pad});
   lowerings.push_back({"QLinearMatMul", 10, lower_quantized_matmul});
   lowerings.push_back({"QuantizeLinear", 10, lower_quantize, check_dtypes});
+
+  lowerings.push_back({"DequantizeLinear", 1, lower_dequantize, check_dtypes, contrib_domain});
+  lowerings.push_back({"QuantizeLinear", 1, lower_quantize, check_dtypes, contrib_domain});
 }
 
 }  // namespace tenon::models::onnx

@@ -70,6 +70,9 @@ class Cell {
     const Dim width = size_ * gates;
     require(weights_.dim(1) == width && own(input_weights).dim(0) == width,
             "W and R need hidden_size rows for each gate");
+    if (node.op_type() == "LSTM" && node.has_input(peepholes)) {
+      peepholes_ = own(peepholes);
+    }
     if (node.has_input(biases)) {
       require(own(biases).dim(0) == width * 2, "B needs the biases of W and of R");
       input_bias_ = own(biases).slice(0, 0, width);
@@ -131,8 +134,7 @@ class Cell {
   // The gates are input, output, forget and candidate.
   [[nodiscard]] State step_lstm(const Tensor& sums, const Tensor& cell) const {
     const auto opening = [&](int64_t index, const Tensor& seen) {
-      const Tensor peep =
-          node_.has_input(peepholes) ? gate(own(peepholes), index) * seen : Tensor();
+      const Tensor peep = peepholes_ ? gate(peepholes_, index) * seen : Tensor();
       return activate(0, optional_sum(gate(sums, index), peep));
     };
     const Tensor input = opening(0, cell);
@@ -148,6 +150,7 @@ class Cell {
   std::vector<Activation> activations_;
   Tensor input_bias_;
   Tensor state_bias_;
+  Tensor peepholes_;
 };
 
 // Gives every step's hidden state [T, B, H], then the last state. x is [T, B, features].
@@ -177,6 +180,13 @@ Tensors run_direction(const Node& node, const Tensor& x, int64_t direction) {
       state[index] = is_running ? select(is_running, next[index], state[index]) : next[index];
     }
     history[time] = (is_running ? select(is_running, next[0], zeros) : next[0]).unsqueeze(0);
+  }
+  // A sequence of no steps ends in zeros, as in ONNX Runtime, and not in its initial state.
+  if (node.has_input(lengths)) {
+    const Tensor has_run = binary("greater", node.input(lengths), 0).unsqueeze(1);
+    for (Tensor& last : state) {
+      last = select(has_run, last, zeros);
+    }
   }
   state.insert(state.begin(), steps > 0 ? concat(history, 0) : zeros.unsqueeze(0).slice(0, 0, 0));
   return state;

@@ -86,11 +86,13 @@ double nearest(const Method& method, const Stretch& stretch, double coordinate) 
   if (method.is_old) {
     return stretch.scale < 1 ? std::ceil(coordinate) : std::floor(coordinate);
   }
+  // What is this close to a tie is one that f32 has missed, as ONNX Runtime also takes it.
+  constexpr double tie_width = 1e-6;
   if (method.rounding == "round_prefer_floor") {
-    return std::ceil(coordinate - 0.5);
+    return std::ceil(coordinate - 0.5 - tie_width);
   }
   if (method.rounding == "round_prefer_ceil") {
-    return std::floor(coordinate + 0.5);
+    return std::floor(coordinate + 0.5 + tie_width);
   }
   return method.rounding == "floor" ? std::floor(coordinate) : std::ceil(coordinate);
 }

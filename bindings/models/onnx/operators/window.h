@@ -29,6 +29,9 @@ struct Window {
 
 std::string_view read_auto_pad(const NodeInfo& node);
 Shape spatial_shape(const Tensor& x);
+// Drivers plan for each place of the longest axis that the symbols allow, which for a product of
+// sizes is billions. So such an axis of x is fixed.
+void bound_spatial_axes(const Tensor& x);
 // The node's window over x, with the padding that auto_pad asks for.
 Window read_window(const NodeInfo& node, const Tensor& x, Integers kernel);
 
