@@ -298,6 +298,14 @@ def test_a_loop_ends_by_its_count_or_its_condition(turns, level):
     Pair(parse(text)).check(x=np.float32([1, 2]), turns=turns, level=np.float32(level))
 
 
+def test_a_loop_without_a_condition_ends_when_its_body_says_so():
+    text = """g (float[2] x) => (y) { y = Loop(most, "", x) <body = b (int64 turn, bool on,
+        float[2] state) => (bool again, float[2] next) {
+          next = Add(state, state)  again = Less(turn, last) }> }"""
+    [y] = Pair(parse(text, most=np.array(6), last=np.array(2))).check(x=np.float32([1, 2]))
+    assert y.tolist() == [8, 16]
+
+
 def test_a_loop_that_never_ends_is_refused():
     text = """g (float[2] x) => (y) {
         y = Loop("", "", x) <body = b (i, c, v) => (c, v) {}> }"""

@@ -84,7 +84,6 @@ void lower_loop(Node& node) {
   const auto first_carried = static_cast<int64_t>(std::min<size_t>(2, node.input_count()));
   Turns turns(node, {node.inputs().begin() + first_carried, node.inputs().end()});
   const int64_t limit = node.optional_input(0) ? node.input(0).integer() : INT64_MAX;
-  const bool has_condition = static_cast<bool>(node.optional_input(1));
   const auto call_body = [&](int64_t turn) {
     Tensors arguments{node.from_dim(turn), node.scalar(TN_BOOL, 1)};
     arguments.insert(arguments.end(), turns.state().begin(), turns.state().end());
@@ -93,9 +92,10 @@ void lower_loop(Node& node) {
     return results;
   };
 
+  // The body's condition counts even if the node has none, as in ONNX Runtime.
   Tensor condition = node.optional_input(1);
   int64_t turn = 0;
-  for (; turn < limit && (!has_condition || condition.integer() != 0); ++turn) {
+  for (; turn < limit && (!condition || condition.integer() != 0); ++turn) {
     check_turn(turn);
     const Tensors results = call_body(turn);
     condition = results[0];
