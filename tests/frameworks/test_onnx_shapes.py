@@ -218,14 +218,27 @@ def test_a_bound_that_is_cast_from_a_float_needs_no_cut():
     assert pair.session.compilations == 1
 
 
-def test_a_quotient_cancels_sizes_that_have_different_names():
-    text = """g (float[A] x, float[B, T] z) => (y) { all = Size(z)  rows = Size(x)
-        length = Div(all, rows)  y = Range(start, length, step) }"""
-    pair = Pair(parse(text, start=np.array(0), step=np.array(1)))
+def test_a_reshape_cancels_sizes_that_have_different_names():
+    text = """g (float[A] x, float[B, T] z) => (y) {
+        rows = Shape(x)  shape = Concat<axis = 0>(rows, open)  y = Reshape(z, shape) }"""
+    pair = Pair(parse(text, open=np.int64([-1])))
     for batch, length in [(2, 5), (3, 7), (1, 1)]:
         pair.check(x=values(batch), z=values(batch, length))
     assert pair.session.compilations == 1
-    pair.check(x=values(4), z=values(3, 7))
+    pair.check(x=values(2), z=values(3, 8))
+
+
+def test_a_result_may_have_a_size_that_shrinks_as_another_grows():
+    text = """g (float[N, N, 4] x) => (y) {
+        rows = Shape<end = 1>(x)  wide = Pad(x, pads)  y = Slice(wide, rows, end, two) }"""
+    pair = Pair(parse(text, pads=np.int64([0, 3, 0, 0, 0, 0]), end=np.int64([HIGHEST]), **LISTS))
+    for rows in (1, 3, 4, 6):
+        pair.check(x=values(rows, rows, 4))
+
+
+def test_every_axis_of_the_highest_rank_may_be_dynamic():
+    pair = Pair(parse("g (float[A, B, C, D, E, F, G, H] x) => (y) { y = Neg(x) }"))
+    pair.check(x=values(2, 1, 3, 1, 2, 2, 1, 2))
 
 
 @pytest.mark.parametrize(

@@ -302,7 +302,6 @@ Formula Sizes::combine(Operation operation, const Formula& left, const Formula& 
                  left.is_number() ? left.number : right.number);
     }
   } catch (const Error&) {
-    merge_equal_symbols(first.sum, second.sum);
     fix_symbols(symbols);  // with numbers, it either works or fails for a reason that is real
   }
   return TN_DIM_IS_SYMBOLIC(result.token) ? add_term({operation, left, right}, result)
@@ -354,17 +353,6 @@ void Sizes::unify(const Formula& left, const Formula& right) {
     symbols.insert(symbol);
   }
   fix_symbols(symbols);
-}
-
-// Two inputs often name one size differently, which hides that a quotient cancels.
-void Sizes::merge_equal_symbols(const Sum& left, const Sum& right) const {
-  for (const auto& [one, factor] : left.factors) {
-    for (const auto& [other, other_factor] : right.factors) {
-      if (!left.factors.contains(other) && guide_[one] == guide_[other]) {
-        throw Restart{{{one, {0, {{other, 1}}}}}};
-      }
-    }
-  }
 }
 
 void Sizes::fix_symbols(const std::set<size_t>& symbols) const {

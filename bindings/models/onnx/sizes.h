@@ -129,8 +129,6 @@ class Sizes {
   Dim to_dim(const Formula& formula);
   Formula add_term(const Contract::Term& term, const Facts& facts);
   Formula combine(Operation operation, const Formula& left, const Formula& right);
-  // Returns only if no symbol of the one is equal, in this run, to another of the other.
-  void merge_equal_symbols(const Sum& left, const Sum& right) const;
   [[noreturn]] void fix_symbols(const std::set<size_t>& symbols) const;
   [[noreturn]] void unify(const Formula& left, const Formula& right);
 

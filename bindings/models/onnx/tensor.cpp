@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "bindings/models/onnx/elements.h"
 #include "bindings/models/onnx/trace.h"
@@ -49,6 +50,12 @@ Dim remaining_size(const Shape& from, const Shape& to) {
     const Dim size = count / rest;
     if ((size * rest).is(count)) {
       return size;
+    }
+    // Two inputs often name one size differently. Finding them equal makes them cancel.
+    for (const Dim& dim : divisor) {
+      std::ignore = std::ranges::any_of(dividend, [&](const Dim& other) {
+        return !dim.is_static() && !other.is_static() && other == dim;
+      });
     }
     // It divides for some sizes at best.
     if (count.fixed() % rest.fixed() == 0) {

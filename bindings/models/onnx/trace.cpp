@@ -220,7 +220,12 @@ tn_tensor_id Trace::place_leaf(Draft& draft, const Record& leaf) {
     return draft.graph.constant(compiler_.constant(type_of(leaf), *leaf.bytes));
   }
   draft.inputs.push_back({leaf.slot.value()});
-  return draft.graph.input("", type_of(leaf));
+  try {
+    return draft.graph.input("", type_of(leaf));
+  } catch (const Error&) {
+    Sizes::fix(leaf.shape);  // the largest that many symbols allow may overflow
+    throw;
+  }
 }
 
 // A symbolic element is a scalar that each launch gives.
@@ -346,7 +351,13 @@ void Trace::begin_part(size_t new_symbols) {
 }
 
 void Trace::add_output(uint32_t index, std::string_view name) {
-  draft_.graph.output(std::string(name), place(draft_, index));
+  try {
+    draft_.graph.output(std::string(name), place(draft_, index));
+  } catch (const Error&) {
+    // Tenon does not see the guards, without which a difference of sizes may be negative.
+    Sizes::fix(records_[index].shape);
+    throw;
+  }
   Part::Output& output = part_.outputs.emplace_back(records_[index].dtype);
   for (const Dim& dim : records_[index].shape) {
     output.shape.push_back(Sizes::formula(dim));
