@@ -209,6 +209,7 @@ tn_tensor_id Trace::place(Draft& draft, uint32_t index) {
 }
 
 tn_tensor_id Trace::place_leaf(Draft& draft, const Record& leaf) {
+  leaf.require_tensor();
   if (leaf.weight != nullptr) {
     return draft.graph.constant(leaf.weight->constant);
   }
@@ -219,7 +220,12 @@ tn_tensor_id Trace::place_leaf(Draft& draft, const Record& leaf) {
     return draft.graph.constant(compiler_.constant(type_of(leaf), *leaf.bytes));
   }
   draft.inputs.push_back({leaf.slot.value()});
-  return draft.graph.input("", type_of(leaf));
+  try {
+    return draft.graph.input("", type_of(leaf));
+  } catch (const Error&) {
+    Sizes::fix(leaf.shape);  // the largest that many symbols allow may overflow
+    throw;
+  }
 }
 
 // A symbolic element is a scalar that each launch gives.
@@ -345,7 +351,13 @@ void Trace::begin_part(size_t new_symbols) {
 }
 
 void Trace::add_output(uint32_t index, std::string_view name) {
-  draft_.graph.output(std::string(name), place(draft_, index));
+  try {
+    draft_.graph.output(std::string(name), place(draft_, index));
+  } catch (const Error&) {
+    // Tenon does not see the guards, without which a difference of sizes may be negative.
+    Sizes::fix(records_[index].shape);
+    throw;
+  }
   Part::Output& output = part_.outputs.emplace_back(records_[index].dtype);
   for (const Dim& dim : records_[index].shape) {
     output.shape.push_back(Sizes::formula(dim));
@@ -361,6 +373,7 @@ void Trace::cut(const Tensors& needed, std::string_view need, std::optional<Part
     }
     return *records_[index].slot;
   };
+  const Tensors kept_alive = held_items();
   std::vector<uint32_t> held;
   for (const uint32_t index : data_records_) {
     if (records_[index].handles != 0) {
@@ -388,6 +401,9 @@ void Trace::cut(const Tensors& needed, std::string_view need, std::optional<Part
 
 void Trace::finish(const Tensors& outputs, const Names& names) {
   for (size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].is_sequence()) {
+      fail(TN_ERROR_UNSUPPORTED, "'{}' is a sequence, and a result must be a tensor", names[index]);
+    }
     add_output(outputs[index].index(), names[index]);
   }
   end_part();
