@@ -2,6 +2,8 @@
 // memory, so they skip the taps that fall on padding and copy nothing.
 //
 // A unit of work is part of a row of the result.
+#include <tuple>
+
 #include "drivers/cpu/windows.h"
 
 namespace tenon::cpu {
@@ -31,20 +33,48 @@ Span span_at(const WindowAxis& axis, int64_t pixel) {
           taps_before(axis, start, axis.input_size + axis.pad_end)};
 }
 
-std::vector<Span> spans_along(const WindowAxis& axis) {
-  std::vector<Span> spans;
-  for (int64_t pixel = 0; pixel < axis.output_size; ++pixel) {
-    const Span span = span_at(axis, pixel);
-    if (!spans.empty() && spans.back().count < most_span_pixels &&
-        spans.back().first_tap == span.first_tap && spans.back().taps == span.taps &&
-        spans.back().padded_taps == span.padded_taps) {
-      ++spans.back().count;
-    } else {
-      spans.push_back(span);
+// The spans of an axis. It keeps only where the taps change, so its size does not follow the
+// axis's.
+class Spans {
+ public:
+  explicit Spans(const WindowAxis& axis) {
+    const auto taps_of = [](const Span& span) {
+      return std::tuple(span.first_tap, span.taps, span.padded_taps);
+    };
+    const int64_t reach = (axis.kernel_size - 1) * axis.dilation;
+    for (int64_t pixel = 0; pixel < axis.output_size;) {
+      Span span = span_at(axis, pixel);
+      if (span.taps == axis.kernel_size) {
+        const int64_t last_inside = (axis.input_size - 1 - reach + axis.pad_begin) / axis.step;
+        span.count = std::min(last_inside + 1, axis.output_size) - pixel;
+      }
+      pixel += span.count;
+      if (!runs_.empty() && taps_of(runs_.back()) == taps_of(span)) {
+        runs_.back().count += span.count;
+      } else {
+        runs_.push_back(span);
+      }
+    }
+    for (const Span& run : runs_) {
+      starts_.push_back(starts_.back() + divide_up(run.count, most_span_pixels));
     }
   }
-  return spans;
-}
+
+  int64_t count() const { return starts_.back(); }
+
+  Span operator[](int64_t index) const {
+    const auto run = std::ranges::upper_bound(starts_, index) - starts_.begin() - 1;
+    const int64_t skipped = (index - starts_[run]) * most_span_pixels;
+    Span span = runs_[run];
+    span.first += skipped;
+    span.count = std::min(span.count - skipped, most_span_pixels);
+    return span;
+  }
+
+ private:
+  std::vector<Span> runs_;          // of any length
+  std::vector<int64_t> starts_{0};  // the index of each run's first span, and then the count
+};
 
 class Sweeper {
  public:
@@ -54,7 +84,7 @@ class Sweeper {
       : windows_(windows),
         kernel_(kernel),
         finish_(kernels.window.finish),
-        spans_(spans_along(windows.axes[2])),
+        spans_(windows.axes[2]),
         counts_padding_(counts_padding) {
     for (size_t index = windows.axes.size(); index-- > 0;) {
       weight_strides_[index] = tap_stride;
@@ -65,7 +95,7 @@ class Sweeper {
   // `weights` are null for a pool.
   void run(const Operands& operands, const float* weights, Team& team) const {
     const auto& [depth, height, width] = windows_.axes;
-    const int64_t spans = std::ssize(spans_);
+    const int64_t spans = spans_.count();
     const int64_t rows = windows_.batch.output_size * depth.output_size * height.output_size;
     int64_t cost = divide_up(width.output_size, spans) * windows_.channels * element_size(TN_F32);
     for (const WindowAxis& axis : windows_.axes) {
@@ -74,23 +104,22 @@ class Sweeper {
     team.for_ranges(rows * spans, cost, [&](int64_t first, int64_t last) {
       while (first < last) {
         const int64_t end = std::min(last, (first / spans + 1) * spans);
-        sweep_row(operands, weights, first / spans,
-                  std::span(spans_).subspan(first % spans, end - first));
+        sweep_row(operands, weights, first / spans, first % spans, end - first);
         first = end;
       }
     });
   }
 
  private:
-  void sweep_row(const Operands& operands, const float* weights, int64_t row,
-                 std::span<const Span> parts) const {
+  void sweep_row(const Operands& operands, const float* weights, int64_t row, int64_t first_span,
+                 int64_t spans) const {
     const int64_t height = windows_.axes[1].output_size;
     const int64_t depth = windows_.axes[0].output_size;
     const int64_t image = row / height / depth;
     const Span plane = span_at(windows_.axes[0], row / height % depth);
     const Span line = span_at(windows_.axes[1], row % height);
-    for (const Span& part : parts) {
-      sweep(operands, weights, image, {plane, line, part});
+    for (int64_t index = first_span; index < first_span + spans; ++index) {
+      sweep(operands, weights, image, {plane, line, spans_[index]});
     }
   }
 
@@ -140,7 +169,7 @@ class Sweeper {
   Windows windows_;
   SweepKernel kernel_;
   void (*finish_)(const Epilogue& epilogue);
-  std::vector<Span> spans_;  // of a row
+  Spans spans_;  // of a row
   std::array<int64_t, 3> weight_strides_{};
   bool counts_padding_;
 };

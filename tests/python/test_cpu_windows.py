@@ -177,6 +177,16 @@ def test_a_transformers_operators_are_native_in_16_bits(builds, dtype, tolerance
     check(builds, narrowed(dtype, network), *operands, tolerance=tolerance)
 
 
+def test_planning_a_pool_does_not_walk_a_symbols_whole_range():
+    graph = tenon.Graph()
+    x = graph.input("x", [1, 2, graph.symbol("length", 3, 2**40)])
+    along = {"strides": [1], "dilations": [1], "pads_begin": [1], "pads_end": [1]}
+    graph.output("y", ops.max_pool(x, kernel=[3], **along))
+    signal = np.arange(1200, dtype=np.float32).reshape(1, 2, 600)
+    [pooled] = graph.compile("cpu")(tenon.tensor(signal, device="cpu"))
+    assert (pooled.numpy() == np.minimum(signal + 1, signal[..., -1:])).all()
+
+
 def test_packed_16_bit_weights_take_half_the_memory():
     def bytes_held(dtype):
         def network(graph, x):

@@ -23,6 +23,15 @@ def test_a_symbol_takes_its_value_from_the_input(device):
         assert_allclose(y.numpy(), np.maximum(x @ WEIGHT / 2, 0), atol=1e-5)
 
 
+def test_an_output_may_shrink_along_one_axis_as_it_grows_along_another(device):
+    graph = tenon.Graph()
+    count = graph.symbol("count", 1, 3)
+    graph.output("y", ops.neg(graph.input("x", [count, count + 3, 4 - count])))
+    x = np.arange(20, dtype=np.float32).reshape(2, 5, 2)
+    [y] = graph.compile(device)(tenon.tensor(x, device=device))
+    assert (y.numpy() == -x).all()
+
+
 def test_dimensions_combine_and_can_be_given_by_name(device):
     graph = tenon.Graph()
     count = graph.symbol("count", 2, 9)

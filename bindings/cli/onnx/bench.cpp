@@ -152,7 +152,7 @@ std::vector<Cost> by_operator(const std::vector<Cost>& steps) {
 
 // The dearest first, in milliseconds for one run.
 Json describe(std::vector<Cost> costs, size_t runs, bool are_steps) {
-  std::ranges::stable_sort(costs, std::greater(), &Cost::nanoseconds);
+  std::ranges::sort(costs, std::greater(), &Cost::nanoseconds);
   double total = 0;
   for (const Cost& cost : costs) {
     total += static_cast<double>(cost.nanoseconds);

@@ -132,12 +132,18 @@ tn_dtype NodeInfo::dtype(std::string_view name, std::optional<tn_dtype> fallback
 std::vector<int64_t> NodeInfo::integers(std::string_view name,
                                         std::vector<int64_t> fallback) const {
   const Attribute* found = find_typed(*this, name, Kind::integers, "a list of integers", true);
-  return found != nullptr ? found->integers : std::move(fallback);
+  if (found == nullptr) {
+    return fallback;
+  }
+  return found->integers;
 }
 
 std::vector<double> NodeInfo::reals(std::string_view name, std::vector<double> fallback) const {
   const Attribute* found = find_typed(*this, name, Kind::reals, "a list of floats", true);
-  return found != nullptr ? found->reals : std::move(fallback);
+  if (found == nullptr) {
+    return fallback;
+  }
+  return found->reals;
 }
 
 std::vector<std::string_view> NodeInfo::texts(std::string_view name) const {

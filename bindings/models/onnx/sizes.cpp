@@ -366,7 +366,7 @@ void Sizes::fix_symbols(const std::set<size_t>& symbols) const {
   for (const size_t symbol : symbols) {
     restart.substitutions.push_back({symbol, {guide_[symbol]}});
   }
-  throw restart;
+  throw Restart(std::move(restart));
 }
 
 void Sizes::fix(std::span<const Dim> dims) {

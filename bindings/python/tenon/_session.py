@@ -58,7 +58,8 @@ class Part(Compiled):
 
 def _as_bf16(name: str, bits: NDArray[Any]) -> NDArray[Any]:
     try:
-        return bits.view(importlib.import_module("ml_dtypes").bfloat16)
+        bfloat16: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        return bits.view(bfloat16)
     except ImportError:
         raise UnsupportedError(
             f"the output {name!r} is bf16, which NumPy holds only with the package ml_dtypes"
