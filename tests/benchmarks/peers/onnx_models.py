@@ -1,15 +1,19 @@
 """ONNX models, beside ONNX Runtime at full optimisation and OpenVINO in f32."""
 
 import functools
+import itertools
 import json
 import math
+import sys
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 from onnx_sessions import require_agreement
-from paired import repeated
+from paired import Round, repeated
 
 import tenon
 from model_list.cache import onnx_file
@@ -18,6 +22,11 @@ from model_list.comparison import largest_error, reference_session, run
 from model_list.inputs import Feeds
 from peers.machine import Work, threads
 from peers.race import race
+
+Infer = Callable[[Feeds], Sequence[np.ndarray]]
+
+# More than a runtime keeps plans for, so that every step meets a new length, as in real use.
+DECODING_STEPS = 64
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,21 @@ class Case:
         prompt = replace(inputs, length=self.sizes["past"]).feeds()
         _, *cache = reference_session(self.path, threads()).run(None, prompt)
         return inputs.feeds_for(prompt["input_ids"][:, :1], cache)
+
+    def round(self, infer: Infer, feeds: Feeds) -> Round:
+        """A decoder is given its own last keys and values, so its past grows."""
+        if not self.decodes:
+            return repeated(functools.partial(infer, feeds))
+        inputs = MODELS[self.model].form("full").inputs
+
+        def steps() -> Iterator[None]:
+            for current in itertools.repeat(feeds):
+                for _ in range(DECODING_STEPS):
+                    _, *cache = infer(current)
+                    current = inputs.feeds_for(feeds["input_ids"], cache)
+                    yield
+
+        return repeated(functools.partial(next, steps()))
 
 
 CASES = [
@@ -84,7 +108,9 @@ def count_work(case: Case, feeds: Feeds) -> Work:
     return Work(bytes=read) if case.decodes else Work(flops=flops)
 
 
-def openvino_run(case: Case, feeds: Feeds) -> functools.partial | None:
+def openvino_session(case: Case) -> Infer | None:
+    # Without this module, importing OpenVINO sends no usage report.
+    sys.modules["openvino_telemetry"] = None
     try:
         import openvino
     except ImportError:
@@ -93,7 +119,9 @@ def openvino_run(case: Case, feeds: Feeds) -> functools.partial | None:
     # Binding its threads would also bind this one, which every other side runs on.
     settings["ENABLE_CPU_PINNING"] = False
     request = openvino.Core().compile_model(case.path, "CPU", settings).create_infer_request()
-    return functools.partial(request.infer, feeds, share_inputs=True, share_outputs=True)
+    # Its next run would overwrite a shared output while reading it as the past.
+    sharing = {"share_inputs": True, "share_outputs": not case.decodes}
+    return lambda feeds: request.infer(feeds, **sharing).to_tuple()
 
 
 def measure(chosen: str = "") -> None:
@@ -106,11 +134,10 @@ def measure(chosen: str = "") -> None:
         peer = reference_session(case.path, threads())
         expected = run(peer, feeds)
         require_agreement(case.title, largest_error(run(session, feeds), expected))
-        peers = {"ONNX Runtime": [repeated(functools.partial(peer.run, None, feeds))]}
-        if infer := openvino_run(case, feeds):
-            results = infer()
-            error = largest_error({name: results[name] for name in expected}, expected)
+        peers = {"ONNX Runtime": [case.round(functools.partial(peer.run, None), feeds)]}
+        if infer := openvino_session(case):
+            error = largest_error(dict(zip(expected, infer(feeds), strict=True)), expected)
             require_agreement(f"{case.title} in OpenVINO", error)
-            peers["OpenVINO"] = [repeated(infer)]
-        ours = repeated(functools.partial(session.run, None, feeds))
+            peers["OpenVINO"] = [case.round(infer, feeds)]
+        ours = case.round(functools.partial(session.run, None), feeds)
         race(case.title, ours, peers, work, target=case.target)
