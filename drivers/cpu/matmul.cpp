@@ -27,6 +27,10 @@ constexpr int64_t most_slice_rows = 36;
 constexpr int64_t least_block_depth = 256;
 constexpr int64_t most_block_depth = 1024;
 constexpr int64_t panels_per_group = 8;
+// With this many rows, packing a b that is no constant at each launch costs less than copying its
+// blocks again and again. The packed copy is workspace, so its size is limited.
+constexpr int64_t least_packing_rows = 2 * usual_block_rows;
+constexpr uint64_t most_packing_size = uint64_t{64} << 20;
 
 // One strip of a packed b, widened, or a group of panels of another b, at the least depth.
 struct alignas(64) BBlock {
@@ -90,11 +94,23 @@ class MatmulPlan final : public Plan {
       rows_ = batches_.inner();
       batches_ = batches_.outer();
     }
+    if (!b_is_packed_ && rows_.size >= least_packing_rows && takes_packed(node, 1, kernels) &&
+        packed_size(node.input(1), kernels) <= most_packing_size) {
+      b_to_pack_ = node.input(1);
+      b_is_packed_ = true;
+    }
     choose_blocks();
     stream_ = choose_stream();
   }
 
+  uint64_t workspace_size() const override {
+    return b_to_pack_ ? packed_size(*b_to_pack_, kernels_) : 0;
+  }
+
   void run(const Operands& operands, Team& team) const override {
+    if (b_to_pack_) {
+      pack(*b_to_pack_, operands.input(1), operands.workspace<std::byte>(), kernels_, team);
+    }
     const int64_t units = batches_.count() * row_blocks_ * panels_;
     const int64_t panel_size = b_.rows * width_;
     if (stream_) {
@@ -107,6 +123,7 @@ class MatmulPlan final : public Plan {
     } else {
       const int64_t cost = panel_size * block_rows_ / 2;
       for_ranges_with<BBlock>(team, units, cost, [&](BBlock& block, int64_t first, int64_t last) {
+        block.source = nullptr;
         for_each_part(operands, first, last, panels_per_group,
                       [&](const Product& part) { multiply_strided(part, block.values.data()); });
       });
@@ -159,6 +176,10 @@ class MatmulPlan final : public Plan {
     return std::nullopt;
   }
 
+  const std::byte* b_of(const Operands& operands) const {
+    return b_to_pack_ ? operands.workspace<std::byte>() : operands.input(1);
+  }
+
   // Element (k, column) of b or of a part of it. `column` is the first of a panel.
   const std::byte* b_at(const void* b, int64_t k, int64_t column) const {
     const int64_t offset = b_is_packed_ ? column * b_.rows + k * width_
@@ -175,7 +196,7 @@ class MatmulPlan final : public Plan {
              .a = operands.input<float>(0) + batch[1] + row * rows_.strides[1],
              .a_row_stride = rows_.strides[1],
              .a_depth_stride = a_depth_stride_,
-             .b = b_at(operands.input(1) + batch[2] * element_size(b_dtype_), 0, column),
+             .b = b_at(b_of(operands) + batch[2] * element_size(b_dtype_), 0, column),
              .c = operands.output<float>() + batch[0] + row * rows_.strides[0] + column,
              .c_stride = rows_.strides[0],
              .addend = has_bias_ ? operands.input<float>(bias_input) + column : nullptr},
@@ -278,7 +299,7 @@ class MatmulPlan final : public Plan {
     // Each slice fetches its share of the next strip.
     const int64_t next = column + strip_width_ < b_.columns ? column + strip_width_ : 0;
     const int64_t bytes = block.depth * width_ * element_size(b_dtype_);
-    block.upcoming = b_at(operands.input(1), k, next) + bytes * begin / rows;
+    block.upcoming = b_at(b_of(operands), k, next) + bytes * begin / rows;
     block.upcoming_bytes = bytes * (end - begin) / rows;
     block.upcoming_stride = block.b_stride * element_size(b_dtype_);
 
@@ -328,7 +349,8 @@ class MatmulPlan final : public Plan {
   int64_t a_depth_stride_;
   Matrix b_;
   tn_dtype b_dtype_;
-  bool b_is_packed_;
+  bool b_is_packed_;  // by the time that it is multiplied
+  std::optional<tn_tensor_type> b_to_pack_;
   int64_t width_;
   int64_t panels_;
   Loop batches_;

@@ -71,8 +71,8 @@ std::vector<TensorId> Ir::add_node(const Schema& schema, std::vector<TensorId> n
 
 void Ir::add_output(std::string name, TensorId id, std::optional<Shape> strides) {
   const Tensor& output = tensor(id);
-  Port port{std::move(name), id, strides ? *strides : dense_strides(output.shape)};
-  if (strides && !view_of(port).is_injective()) {
+  Port port{std::move(name), id, strides ? std::move(*strides) : dense_strides(output.shape)};
+  if (port.strides != dense_strides(output.shape) && !view_of(port).is_injective()) {
     invalid("with the strides {}, elements of the output {} may share an address",
             to_text(port.strides), output.text());
   }

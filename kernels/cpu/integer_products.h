@@ -1,58 +1,13 @@
 // How each instruction set multiplies words of 4- or 8-bit weights by rounded elements of x.
 //
-// x is rounded to at most `greatest`, and `arrange`d to meet the weights. A word of weights has one
-// or two `part`s, each of which `add_products` multiplies by a word of x. A group's correction
-// enters its sums in `start` or in `total`, whichever costs less.
+// x is rounded to at most `greatest`. A word of weights has a `low` and a `high` part, each of
+// which `add_products` multiplies by a word of x. A group's correction enters its sums in `start`
+// or in `total`, whichever costs less.
 #pragma once
 
 #include "kernels/cpu/vector.h"
 
 namespace tenon::cpu::TENON_ISA {
-
-using SignedBytes = int8_t __attribute__((vector_size(lanes)));
-
-struct Nibbles {
-  static constexpr int64_t bits = 4;
-  static constexpr float greatest = 127;
-  using Rounded = SignedBytes;
-
-  TENON_INLINE static Rounded arrange(Integers x) { return __builtin_convertvector(x, Rounded); }
-  TENON_INLINE static Words part(Words word, int64_t index) {
-    return (word >> (bits * index)) & 0x0F0F0F0F;
-  }
-};
-
-#ifdef __AVX512VNNI__
-
-// One instruction adds four products of bytes to a lane.
-struct ByteDots {
-  using Sums = Integers;
-
-  TENON_INLINE static Sums start(int32_t correction) { return Sums{} + correction; }
-  TENON_INLINE static void add_products(Sums& sums, Words weights, Words x) {
-    // Through the intrinsic, GCC 12 copies every sum to another register and back.
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(x));
-  }
-  TENON_INLINE static Integers total(Sums sums, int32_t /*correction*/) { return sums; }
-};
-
-struct FourBits : Nibbles, ByteDots {};
-
-struct EightBits : ByteDots {
-  static constexpr int64_t bits = 8;
-  static constexpr float greatest = 127;
-  using Rounded = SignedBytes;
-
-  // A word's second and third weights have changed places.
-  TENON_INLINE static Rounded arrange(Integers x) {
-    const Rounded bytes = __builtin_convertvector(x, Rounded);
-    return __builtin_shufflevector(bytes, bytes, 0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13,
-                                   15);
-  }
-  TENON_INLINE static Words part(Words word, int64_t /*index*/) { return word; }
-};
-
-#else
 
 using Shorts = int16_t __attribute__((vector_size(4 * lanes)));
 using UnsignedShorts = uint16_t __attribute__((vector_size(4 * lanes)));
@@ -92,7 +47,23 @@ TENON_INLINE void add_in_order(Sums& sums, Sums terms) {
 #endif
 }
 
-struct FourBits : Nibbles {
+struct FourBits {
+  static constexpr int64_t bits = 4;
+  static constexpr float greatest = 127;
+  using Rounded = int8_t __attribute__((vector_size(lanes)));
+
+  TENON_INLINE static Words low(Words word) { return word & 0x0F0F0F0F; }
+  TENON_INLINE static Words high(Words word) { return low(word >> 4); }
+
+#ifdef __AVX512VNNI__
+  using Sums = Integers;
+
+  TENON_INLINE static Sums start(int32_t correction) { return Sums{} + correction; }
+  TENON_INLINE static void add_products(Sums& sums, Words weights, Words x) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(x));
+  }
+  TENON_INLINE static Integers total(Sums sums, int32_t /*correction*/) { return sums; }
+#else
   // Each holds 16 products of a group, which come to 30,480 at most.
   using Sums = Shorts;
 
@@ -103,26 +74,29 @@ struct FourBits : Nibbles {
   TENON_INLINE static Integers total(Sums sums, int32_t correction) {
     return multiply_pairs(sums, Shorts{} + 1) + correction;
   }
+#endif
 };
 
-// x has 16 bits, since a pair of products of bytes would overflow the processor's 16-bit sums.
+// x has 16 bits. With 8, its rounding would cost GPT-2 three times as much as that of the weights.
 struct EightBits {
   static constexpr int64_t bits = 8;
   static constexpr float greatest = 32767;
   using Rounded = int16_t __attribute__((vector_size(2 * lanes)));
   using Sums = Integers;
 
-  TENON_INLINE static Rounded arrange(Integers x) { return __builtin_convertvector(x, Rounded); }
-  TENON_INLINE static Words part(Words word, int64_t index) {
-    return index == 0 ? word & 0x00FF00FF : bits_as<Words>(bits_as<UnsignedShorts>(word) >> 8);
+  TENON_INLINE static Words low(Words word) { return word & 0x00FF00FF; }
+  TENON_INLINE static Words high(Words word) {
+    return bits_as<Words>(bits_as<UnsignedShorts>(word) >> 8);
   }
   TENON_INLINE static Sums start(int32_t correction) { return Sums{} + correction; }
   TENON_INLINE static void add_products(Sums& sums, Words weights, Words x) {
+#ifdef __AVX512VNNI__
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(x));
+#else
     add_in_order(sums, multiply_pairs(bits_as<Shorts>(weights), bits_as<Shorts>(x)));
+#endif
   }
   TENON_INLINE static Integers total(Sums sums, int32_t /*correction*/) { return sums; }
 };
-
-#endif
 
 }  // namespace tenon::cpu::TENON_ISA

@@ -19,6 +19,7 @@ cpu_kernel_sources = files(
   'conversion.cpp',
   'elementwise.cpp',
   'matrix.cpp',
+  'matrix_panels.cpp',
   'quantized.cpp',
   'rows.cpp',
   'tile.cpp',

@@ -17,10 +17,7 @@ constexpr int64_t prefetch_distance = 1024;
 // A group of x as integers.
 template <typename Format>
 struct RoundedGroup {
-  static constexpr int64_t word_count =
-      quantized_group / lanes * sizeof(typename Format::Rounded) / 4;
-
-  uint32_t words[word_count];
+  uint32_t words[quantized_group * Format::bits / 16];
   float scale;         // NaN if an element is not finite
   int32_t correction;  // what the weights' offset adds to a dot product, negated
 };
@@ -48,7 +45,8 @@ TENON_INLINE void round_group(const float* x, RoundedGroup<Format>& group) {
   for (int64_t vector = 0; vector < vectors; ++vector) {
     const Floats share = is_usable ? load(x + vector * lanes) / largest : Floats{};
     const Floats whole = (share * Format::greatest + shifter) - shifter;
-    const auto rounded = Format::arrange(__builtin_convertvector(whole, Integers));
+    const auto rounded =
+        __builtin_convertvector(__builtin_convertvector(whole, Integers), typename Format::Rounded);
     __builtin_memcpy(group.words + vector * sizeof(rounded) / 4, &rounded, sizeof(rounded));
     sum += whole;
   }
@@ -74,7 +72,6 @@ template <typename Format, int64_t Rows>
 struct Tile {
   using Group = RoundedGroup<Format>;
   static constexpr int64_t words = quantized_group * Format::bits / 32;
-  static constexpr int64_t parts_in_word = Group::word_count / words;
 
   TENON_INLINE static void add_group(const Group* x, int64_t x_stride, const uint32_t* weights,
                                      const uint16_t* scales,
@@ -86,17 +83,17 @@ struct Tile {
       sums[row][index % panel_vectors] = Format::start(x[row * x_stride].correction);
     }
     TENON_UNROLL
-    for (int64_t step = 0; step < Group::word_count; ++step) {
+    for (int64_t half = 0; half < 2 * words; ++half) {
       Words parts[panel_vectors];
       TENON_UNROLL
       for (int64_t vector = 0; vector < panel_vectors; ++vector) {
-        const uint32_t* row_of_words = weights + step / parts_in_word * panel_width;
-        parts[vector] = Format::part(load_lanes<Words>(row_of_words + vector * lanes, lanes),
-                                     step % parts_in_word);
+        const auto word =
+            load_lanes<Words>(weights + half / 2 * panel_width + vector * lanes, lanes);
+        parts[vector] = half % 2 == 0 ? Format::low(word) : Format::high(word);
       }
       TENON_UNROLL
       for (int64_t row = 0; row < Rows; ++row) {
-        const Words factors = Words{} + x[row * x_stride].words[step];
+        const Words factors = Words{} + x[row * x_stride].words[half];
         TENON_UNROLL
         for (int64_t vector = 0; vector < panel_vectors; ++vector) {
           Format::add_products(sums[row][vector], parts[vector], factors);

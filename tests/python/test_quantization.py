@@ -27,12 +27,11 @@ def product(bits, x, levels, scales, device):
 
 
 @pytest.mark.parametrize("isa", ISAS)
-@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize(("bits", "greatest"), [(4, 127), (8, 32767)])
 @pytest.mark.parametrize("rows", [1, 2, 9, 301])
-def test_integer_products_are_exact_where_x_needs_no_rounding(isa, bits, rows):
-    greatest = 127 if bits == 4 or isa == "avx512_vnni" else 32767
+def test_integer_products_are_exact_where_x_needs_no_rounding(isa, bits, greatest, rows):
     random = np.random.default_rng(rows)
-    depth, columns, middle = 1000, 37, 2 ** (bits - 1)
+    depth, columns, middle = 1000, 229, 2 ** (bits - 1)
     x = random.integers(-greatest, greatest + 1, [rows, depth])
     x[:, ::32] = greatest
     levels = random.integers(-middle, middle, [columns, 32, 32])

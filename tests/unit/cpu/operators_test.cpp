@@ -21,7 +21,9 @@ TEST_CASE("a product is exact for b packed, row-major, transposed or scattered")
                                 {3, 70, 45},
                                 {5, 1100, 41},
                                 {150, 33, 70},
-                                {9, 270, 530}}) {
+                                {9, 270, 530},
+                                {37, 1030, 97},
+                                {290, 21, 130}}) {
     for (const tn_dtype dtype : weight_dtypes) {
       INFO(m, " x ", k, " x ", n, " in ", dtype_name(dtype));
       for (const Operand& b :
