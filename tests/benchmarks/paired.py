@@ -62,7 +62,11 @@ def ratio(ratios: np.ndarray, *, least: float | None = None, most: float | None 
     middle = statistic(rows)
     text = f"{middle:.2f} [{low:.2f}, {high:.2f}]"
     if least is not None:
-        text += f"; target at least {least:g} {'met' if middle >= least else 'MISSED'}"
+        text += f"; target at least {least:g} {verdict(middle >= least, low < least <= high)}"
     if most is not None:
-        text += f"; target at most {most:g} {'met' if middle <= most else 'MISSED'}"
+        text += f"; target at most {most:g} {verdict(middle <= most, low <= most < high)}"
     return text
+
+
+def verdict(is_met: bool, is_unclear: bool = False) -> str:
+    return ("met" if is_met else "MISSED") + (", within the noise" if is_unclear else "")

@@ -3,8 +3,7 @@
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-import tenon
-from peers.race import RECORDS, read_records
+from peers.race import RECORDS, read_records, setting
 
 COLOURS = {"ONNX Runtime": "#2f6fb0", "llama.cpp": "#c8772e"}
 
@@ -33,11 +32,8 @@ def draw(chosen: str = "") -> None:
     axes.tick_params(labelsize=8)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(fontsize=8, frameon=False, loc="upper right")
-    device = tenon.device("cpu")
     axes.set_xlabel(
-        "Tenon's speed over the peer's: medians and quartiles\n"
-        f"{device.query('threads')} threads of {device.query('description')}",
-        fontsize=8,
+        f"Tenon's speed over the peer's: medians and quartiles\n{setting()}", fontsize=8
     )
     path = RECORDS.with_suffix(".svg")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "tenon"}):

@@ -23,6 +23,7 @@ PROMPT = 128
 LONG_CONTEXT = 2048
 WINDOW = 256  # of the text that perplexity is measured on
 WINDOWS = 24
+CHECKED_CALLS = 8
 # The mean divergence, in nats a token, up to which two runtimes count as running the same model.
 # Each rounds the weights its own way.
 MOST_DIVERGENCE = {"f32": 1e-4, "f16": 1e-3, "bf16": 1e-3, "q8": 0.02, "q4": 0.5}
@@ -47,20 +48,30 @@ def windows() -> np.ndarray:
     return np.stack([ids[start : start + WINDOW] for start in starts])
 
 
-def log_probabilities(model: Any, ids: np.ndarray) -> np.ndarray:
-    model.rewind(0)
-    logits = model.score(ids.tolist())
+def log_softmax(logits: np.ndarray) -> np.ndarray:
     logits = logits - logits.max(-1, keepdims=True)
     return logits - np.log(np.exp(logits).sum(-1, keepdims=True))
 
 
-def require_agreement(weights: str, ours: Any, theirs: Any) -> None:
-    found, expected = (log_probabilities(model, windows()[0][:64]) for model in (ours, theirs))
+def log_probabilities(model: Any, ids: np.ndarray) -> np.ndarray:
+    model.rewind(0)
+    return log_softmax(model.score(ids.tolist()))
+
+
+def timed_results(model: Any, context: int, count: int) -> np.ndarray:
+    """What the calls that are timed give for several pieces of text, once `feeding` has run."""
+    ids = windows().ravel().tolist()
+    rows = []
+    for start in range(context, context + CHECKED_CALLS * count, count):
+        model.rewind(context)
+        rows.append(log_softmax(model.feed(ids[start : start + count])))
+    return np.stack(rows)
+
+
+def require_agreement(what: str, weights: str, found: np.ndarray, expected: np.ndarray) -> None:
     divergence = (np.exp(expected) * (expected - found)).sum(-1).mean()
     if not divergence <= MOST_DIVERGENCE[weights]:
-        raise SystemExit(
-            f"{weights}: the outputs diverge by {divergence:.1e}, so no time would count"
-        )
+        raise SystemExit(f"{what}: the outputs diverge by {divergence:.1e}, so no time would count")
 
 
 def prompt_work(tokens: int) -> Work:
@@ -101,22 +112,24 @@ def feeding(model: Any, context: int, count: int) -> Any:
 def speed(chosen: str = "") -> None:
     print(require_native_build())
     for weights in chosen.split() or FORMATS:
-        capacity = LONG_CONTEXT + 1
-        ours = tenon.LanguageModel(folder(), "cpu", weights, cache="f16", capacity=capacity)
+        ours = tenon.LanguageModel(folder(), "cpu", weights, cache="f16", capacity=LONG_CONTEXT)
         theirs = [
-            LlamaCpp(gguf(weights), threads(), capacity, flash_attention=flash)
+            LlamaCpp(gguf(weights), threads(), LONG_CONTEXT, flash_attention=flash)
             for flash in (False, True)
         ]
-        require_agreement(weights, ours, theirs[0])
         decoding_target = 1.1 if weights == "f32" else 1.3
         for what, context, count, work, target in [
             (f"prompt of {PROMPT}", 0, PROMPT, prompt_work(PROMPT), 1.3),
-            ("decoding", PROMPT, 1, decoding_work(ours, PROMPT), decoding_target),
-            ("decoding after 2,048", LONG_CONTEXT, 1, decoding_work(ours, LONG_CONTEXT), 1.1),
+            ("decoding", PROMPT - 1, 1, decoding_work(ours, PROMPT), decoding_target),
+            ("decoding token 2,048", LONG_CONTEXT - 1, 1, decoding_work(ours, LONG_CONTEXT), 1.1),
         ]:
             peers = {"llama.cpp": [feeding(peer, context, count) for peer in theirs]}
             title = f"SmolLM2-135M in {weights}, {what}"
-            race(title, feeding(ours, context, count), peers, work, target=target)
+            our_round = feeding(ours, context, count)
+            found = timed_results(ours, context, count)
+            for peer in theirs:
+                require_agreement(title, weights, found, timed_results(peer, context, count))
+            race(title, our_round, peers, work, target=target)
         for peer in theirs:
             peer.close()
 

@@ -37,7 +37,7 @@ def matmul(rows: int, depth: int, columns: int, *, is_constant: bool) -> None:
         "PyTorch": [repeated(lambda: torch.matmul(*tensors[:2], out=tensors[2]))],
     }
     work = Work(flops=2 * rows * depth * columns)
-    race(what, repeated(ours), peers, work, share_target=0.9 if is_constant else None)
+    race(what, repeated(ours), peers, work, share_target=0.9)
 
 
 def small_add() -> None:

@@ -1,15 +1,23 @@
 """Run as a fresh process: does some work with one runtime, and prints its peak resident bytes.
 
+What the interpreter and the imports took is left out, since a binding's size is not the runtime's.
+
 usage: peak_memory.py tenon|peer THREADS MODEL.onnx FEEDS.npz
        peak_memory.py tenon|peer THREADS MODEL WEIGHTS TOKENS
 """
 
+import importlib
 import sys
 from pathlib import Path
 
 import numpy as np
 
 DECODED_TOKENS = 8
+
+
+def resident_bytes(field: str) -> int:
+    status = Path("/proc/self/status").read_text().split()
+    return 1024 * int(status[status.index(f"{field}:") + 1])
 
 
 def run_onnx(runtime: str, threads: int, path: str, feeds: str) -> None:
@@ -44,6 +52,9 @@ def generate(runtime: str, threads: int, path: str, weights: str, tokens: str) -
 
 if __name__ == "__main__":
     runtime, threads, *arguments = sys.argv[1:]
-    (run_onnx if len(arguments) == 2 else generate)(runtime, int(threads), *arguments)
-    status = Path("/proc/self/status").read_text().split()
-    print(1024 * int(status[status.index("VmHWM:") + 1]))
+    is_onnx = len(arguments) == 2
+    peer = "model_list.comparison" if is_onnx else "peers.llama_cpp_peer"
+    importlib.import_module("tenon" if runtime == "tenon" else peer)
+    before = resident_bytes("VmRSS")
+    (run_onnx if is_onnx else generate)(runtime, int(threads), *arguments)
+    print(resident_bytes("VmHWM") - before)

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 from paired import Round, interleave, ratio
 
+import tenon
 from peers.machine import Work
 
 ROUNDS = int(os.environ.get("TENON_BENCH_ROUNDS", "15"))
-RECORDS = Path(os.environ["TENON_BUILD_DIR"]) / "peers.json"
+BUILD = Path(os.environ["TENON_BUILD_DIR"])
+RECORDS = BUILD / "peers.json"
 
 
 def spread(seconds: np.ndarray) -> str:
@@ -20,8 +22,18 @@ def spread(seconds: np.ndarray) -> str:
     return f"{middle:.3g} {unit} [{low:.3g}, {high:.3g}]"
 
 
+def setting() -> str:
+    device = tenon.device("cpu")
+    return f"{device.query('threads')} threads of {device.query('description')}"
+
+
+def stamp() -> str:
+    """Records of another machine or another build of the driver are dropped."""
+    return f"{setting()}, {(BUILD / 'drivers/cpu/libtenon_cpu.so').stat().st_mtime_ns}"
+
+
 def read_records() -> dict[str, dict]:
-    return json.loads(RECORDS.read_text()) if RECORDS.exists() else {}
+    return json.loads(RECORDS.read_text()).get(stamp(), {}) if RECORDS.exists() else {}
 
 
 def race(
@@ -50,4 +62,4 @@ def race(
         if position == 0:
             quartiles = np.percentile(theirs / seconds, [25, 50, 75]).tolist()
             record = {what: {"peer": name, "quartiles": quartiles}}
-            RECORDS.write_text(json.dumps(read_records() | record, indent=1))
+            RECORDS.write_text(json.dumps({stamp(): read_records() | record}, indent=1))

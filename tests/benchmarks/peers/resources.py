@@ -1,6 +1,7 @@
 """Peak memory, growth with the size of the work, and manners on a busy or idle machine."""
 
 import functools
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -8,7 +9,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from paired import Round, interleave, ratio, repeated
+from paired import Round, interleave, ratio, repeated, verdict
 
 import tenon
 from peers import language_models, onnx_models
@@ -33,8 +34,9 @@ def onnx_peak(runtime: str, case: onnx_models.Case) -> float:
 
 
 def report_peak(what: str, ours: float, peer: str, theirs: float) -> None:
-    verdict = "met" if ours <= theirs else "MISSED"
-    print(f"{what}: {ours:.0f} MB; {peer} {theirs:.0f} MB; target no higher {verdict}")
+    print(
+        f"{what}: {ours:.0f} MB; {peer} {theirs:.0f} MB; target no higher {verdict(ours <= theirs)}"
+    )
 
 
 def memory(chosen: str = "") -> None:
@@ -42,10 +44,10 @@ def memory(chosen: str = "") -> None:
         if chosen in case.title:
             peaks = onnx_peak("tenon", case), onnx_peak("peer", case)
             report_peak(case.title, peaks[0], "ONNX Runtime", peaks[1])
-    for weights in language_models.FORMATS:
-        if chosen in (what := f"SmolLM2-135M in {weights}"):
-            ours = peak_megabytes("tenon", language_models.folder(), weights, 128)
-            theirs = peak_megabytes("peer", language_models.gguf(weights), weights, 128)
+    for weights, tokens in itertools.product(language_models.FORMATS, [128, 2040]):
+        if chosen in (what := f"SmolLM2-135M in {weights}, {tokens:,} tokens"):
+            ours = peak_megabytes("tenon", language_models.folder(), weights, tokens)
+            theirs = peak_megabytes("peer", language_models.gguf(weights), weights, tokens)
             report_peak(what, ours, "llama.cpp", theirs)
 
 
@@ -54,29 +56,37 @@ def resnet_round(case: onnx_models.Case, device: tenon.Device | str = "cpu") -> 
     return repeated(functools.partial(session.run, None, case.feeds()))
 
 
-def report_growth(what: str, rounds: list[Round], work: float, peaks: list[float]) -> None:
-    small, large = interleave(ROUNDS // 3, *rounds)
+def report_times(what: str, rounds: list[Round], work: float) -> None:
+    small, large = interleave(ROUNDS // 2, *rounds)
+    time_for_each = ratio(large / small / work, most=IN_STEP)
+    print(f"{what}: {work:.1f} times the work; time for each part of it {time_for_each}")
+
+
+def report_peaks(peaks: dict[int, float]) -> None:
+    """Each peak comes with its batch or length. The first is the least work, so mostly weights."""
+    (base_size, base), (small_size, small), (large_size, large) = peaks.items()
+    growth = (large - base) / (large_size - base_size) / ((small - base) / (small_size - base_size))
     print(
-        f"{what}: {work:.1f} times the work; time for each part of it "
-        f"{ratio(large / small / work, most=IN_STEP)}; peak {peaks[0]:.0f} to {peaks[1]:.0f} MB"
+        f"  peak {small:.0f} to {large:.0f} MB, from {base:.0f}; memory for each part of it "
+        f"{growth:.2f}; target at most {IN_STEP:g} {verdict(growth <= IN_STEP)}"
     )
 
 
 def growth(chosen: str = "") -> None:
-    cases = [replace(onnx_models.CASES[0], sizes={"batch": batch}) for batch in (1, GROWTH)]
-    peaks = [onnx_peak("tenon", case) for case in cases]
-    report_growth("ResNet-50, batch 1 to 10", list(map(resnet_round, cases)), GROWTH, peaks)
+    cases = [replace(onnx_models.CASES[0], sizes={"batch": batch}) for batch in (1, 4, 4 * GROWTH)]
+    report_times("ResNet-50, batch 4 to 40", list(map(resnet_round, cases[1:])), GROWTH)
+    report_peaks({case.sizes["batch"]: onnx_peak("tenon", case) for case in cases})
 
     lengths = [200, 200 * GROWTH]
     folder = language_models.folder()
     model = tenon.LanguageModel(folder, "cpu", cache="f16")
-    peaks = [peak_megabytes("tenon", folder, "f32", length) for length in lengths]
     rounds = [language_models.feeding(model.sequence(), 0, length) for length in lengths]
     small, large = (language_models.prompt_work(length).flops for length in lengths)
-    report_growth("SmolLM2-135M, prompt of 200 to 2,000", rounds, large / small, peaks)
+    report_times("SmolLM2-135M, prompt of 200 to 2,000", rounds, large / small)
+    report_peaks({size: peak_megabytes("tenon", folder, "f32", size) for size in [1, *lengths]})
     rounds = [language_models.feeding(model.sequence(), length, 1) for length in lengths]
     small, large = (language_models.decoding_work(model, length).bytes for length in lengths)
-    report_growth("SmolLM2-135M, decoding after 200 to 2,000", rounds, large / small, peaks)
+    report_times("SmolLM2-135M, decoding after 200 to 2,000", rounds, large / small)
 
 
 def beside_a_busy_process(one_round: Round) -> Round:
