@@ -11,6 +11,7 @@
 #include "drivers/cpu/epilogue.h"
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/packing.h"
+#include "drivers/cpu/processors.h"
 #include "drivers/cpu/strided_loop.h"
 
 namespace tenon::cpu {
@@ -253,6 +254,7 @@ class MatmulPlan final : public Plan {
     for (int64_t k = 0; k < part.depth; k += stream_->depth) {
       Product block = block_of(part, k, stream_->depth, 0, part.columns);
       block.b_stride = stream_->b_stride;
+      block.spreads_reads = prefers_spread_reads();
       stream_->kernel(block);
     }
   }

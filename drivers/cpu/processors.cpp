@@ -129,4 +129,12 @@ int64_t usable_processors(const std::string& root) {
   return static_cast<int64_t>(std::clamp(cgroup_quota(root).value_or(allowed), 1.0, allowed));
 }
 
+bool prefers_spread_reads() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
+}
+
 }  // namespace tenon::cpu

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "drivers/cpu/processors.h"
 #include "drivers/cpu/strided_loop.h"
 #include "kernels/cpu/quantized.h"
 
@@ -141,6 +142,7 @@ class QuantizedPlan final : public Plan {
         .bias = has_bias_ ? operands.input<float>(bias) + column : nullptr,
         .c = operands.output<float>() + row * rows_.strides[0] + column,
         .c_stride = rows_.strides[0],
+        .spreads_reads = prefers_spread_reads(),
     });
   }
 

@@ -37,6 +37,7 @@ struct Product {
   const void* upcoming;
   int64_t upcoming_bytes;
   int64_t upcoming_stride;  // in bytes
+  bool spreads_reads;       // whether `stream_panels` reads several places of b at once
 };
 
 using ProductKernel = void (*)(const Product& product);

@@ -11,7 +11,7 @@ constexpr int64_t wide_tile_rows = registers == 32 ? 4 : 3;
 // Independent sums for each row in the bandwidth-bound kernels, to hide the adders' latency.
 constexpr int64_t chains = 4;
 // What limits one core is how many reads from memory it keeps in flight. It asks this far ahead, in
-// all. Intel's processors also need the reads spread over several streams, which gains a fifth.
+// all, whether it reads straight through or spreads its reads over this many streams.
 constexpr int64_t prefetch_distance = 8192;
 constexpr int64_t streams = 8;
 
@@ -34,16 +34,16 @@ struct Streaming {
     }
   }
 
-  // One panel, read as several streams, which each have a stretch of the depth.
+  // One panel, read straight through or as several streams.
   template <int64_t Rows>
   struct Panel {
+    static constexpr int64_t sets = Rows < chains ? chains / Rows : 1;
+    static constexpr int64_t row_bytes = panel_width * sizeof(Element);
+
     [[gnu::noinline, gnu::flatten]] static void run(const Product& product, int64_t row,
                                                     int64_t column, int64_t bytes_ahead) {
-      constexpr int64_t sets = Rows < chains ? chains / Rows : 1;
-      constexpr int64_t row_bytes = panel_width * sizeof(Element);
       const int64_t a_row_stride = product.a_row_stride;
       const int64_t a_depth_stride = product.a_depth_stride;
-      const int64_t stretch = product.depth / streams;
       const float* a = product.a + row * a_row_stride;
       const Element* b = static_cast<const Element*>(product.b) + column * product.depth;
       Sums<Rows, panel_vectors> sums[sets];
@@ -51,29 +51,50 @@ struct Streaming {
       for (auto& set : sums) {
         set.clear();
       }
-      const auto add = [&](Sums<Rows, panel_vectors>& set, int64_t k) {
-        set.template add_outer_product<Format>(a + k * a_depth_stride, a_row_stride,
-                                               b + k * panel_width);
+      const auto add = [&](int64_t set, int64_t k, int64_t ahead) {
+        prefetch(b + k * panel_width, ahead, panel_width);
+        sums[set].template add_outer_product<Format>(a + k * a_depth_stride, a_row_stride,
+                                                     b + k * panel_width);
       };
-      for (int64_t step = 0; step < stretch; ++step) {
-        // Past its end, a stream goes on in the next panel.
-        const bool is_ending = (stretch - step) * row_bytes <= bytes_ahead;
-        const int64_t ahead = bytes_ahead + (is_ending ? (product.depth - stretch) * row_bytes : 0);
-        TENON_UNROLL
-        for (int64_t stream = 0; stream < streams; ++stream) {
-          const int64_t k = stream * stretch + step;
-          prefetch(b + k * panel_width, ahead, panel_width);
-          add(sums[stream % sets], k);
-        }
-      }
-      for (int64_t k = streams * stretch; k < product.depth; ++k) {
-        add(sums[0], k);
+      const int64_t done = product.spreads_reads ? read_spread(product.depth, bytes_ahead, add)
+                                                 : read_straight(product.depth, bytes_ahead, add);
+      for (int64_t k = done; k < product.depth; ++k) {
+        add(0, k, bytes_ahead);
       }
       TENON_UNROLL
       for (int64_t set = 1; set < sets; ++set) {
         sums[0].add(sums[set]);
       }
       sums[0].store(product, row, column);
+    }
+
+    // This and the next give how many rows they have added, which leaves a few over.
+    template <typename Add>
+    TENON_INLINE static int64_t read_straight(int64_t depth, int64_t bytes_ahead, const Add& add) {
+      int64_t k = 0;
+      for (; k + sets <= depth; k += sets) {
+        TENON_UNROLL
+        for (int64_t set = 0; set < sets; ++set) {
+          add(set, k + set, bytes_ahead);
+        }
+      }
+      return k;
+    }
+
+    // Each stream has a stretch of the depth, and past its end goes on in the next panel.
+    template <typename Add>
+    TENON_INLINE static int64_t read_spread(int64_t depth, int64_t bytes_ahead, const Add& add) {
+      const int64_t stretch = depth / streams;
+      const int64_t share = bytes_ahead / streams;
+      for (int64_t step = 0; step < stretch; ++step) {
+        const bool is_ending = (stretch - step) * row_bytes <= share;
+        const int64_t ahead = share + (is_ending ? (depth - stretch) * row_bytes : 0);
+        TENON_UNROLL
+        for (int64_t stream = 0; stream < streams; ++stream) {
+          add(stream % sets, stream * stretch + step, ahead);
+        }
+      }
+      return streams * stretch;
     }
   };
 
@@ -164,7 +185,7 @@ struct Streaming {
   }
 
   static void panels(const Product& product) {
-    multiply<Panel, tile_rows, panel_width>(product, prefetch_distance / streams);
+    multiply<Panel, tile_rows, panel_width>(product, prefetch_distance);
   }
 
   static void columns(const Product& product) {

@@ -10,9 +10,9 @@ namespace {
 // A tile keeps an integer and a float sum for each row and vector. With 16 registers the floats,
 // which change once in a group, wait in memory.
 constexpr int64_t tile_rows = registers == 32 ? 6 : 3;
-// One row waits for memory, so it reads several panels at once, as the f32 kernels do.
+// One row waits for memory, so it can read several panels at once, as the f32 kernels do.
 constexpr int64_t most_streams = 4;
-constexpr int64_t prefetch_distance = 1024;
+constexpr int64_t prefetch_distance = 4096;  // of all the streams together
 
 // A group of x as integers.
 template <typename Format>
@@ -127,7 +127,7 @@ struct Tile {
         const uint16_t* scales = product.scales + first;
         // Only the first tile of rows finds the weights in memory.
         if (first_row == 0) {
-          prefetch(weights, scales);
+          prefetch(weights, scales, prefetch_distance / Streams);
         }
         add_group(x + group, groups, weights, scales, totals[stream]);
       }
@@ -138,12 +138,13 @@ struct Tile {
     }
   }
 
-  TENON_INLINE static void prefetch(const uint32_t* weights, const uint16_t* scales) {
+  TENON_INLINE static void prefetch(const uint32_t* weights, const uint16_t* scales,
+                                    int64_t bytes_ahead) {
     TENON_UNROLL
     for (int64_t byte = 0; byte < words * panel_width * 4; byte += cache_line) {
-      __builtin_prefetch(reinterpret_cast<const char*>(weights) + prefetch_distance + byte);
+      __builtin_prefetch(reinterpret_cast<const char*>(weights) + bytes_ahead + byte);
     }
-    __builtin_prefetch(reinterpret_cast<const char*>(scales) + prefetch_distance / words);
+    __builtin_prefetch(reinterpret_cast<const char*>(scales) + bytes_ahead / words);
   }
 
   TENON_INLINE static void finish(const QuantizedProduct& product, int64_t first_row,
@@ -182,7 +183,7 @@ void multiply_one_row(const QuantizedProduct& product, int64_t column) {
 
 template <typename Format>
 void multiply(const QuantizedProduct& product) {
-  if (product.rows == 1) {
+  if (product.rows == 1 && product.spreads_reads) {
     multiply_one_row<Format, most_streams>(product, 0);
     return;
   }

@@ -23,6 +23,7 @@ struct QuantizedProduct {
   const float* bias;
   float* c;
   int64_t c_stride;
+  bool spreads_reads;  // whether a single row reads several panels at once
 };
 
 struct QuantizedFormat {

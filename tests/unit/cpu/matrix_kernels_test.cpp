@@ -1,6 +1,7 @@
 // The conversion and matrix kernels of every build. The data make every sum exact.
 #include <cstring>
 #include <numeric>
+#include <tuple>
 
 #include "tests/unit/cpu/fenced.h"
 
@@ -128,6 +129,7 @@ struct ProductCase {
   int64_t element_size;
   Order order;
   int64_t panel_width;
+  bool spreads_reads = false;
 };
 
 void check_product(const ProductCase& test, int64_t rows, int64_t columns, int64_t depth) {
@@ -164,7 +166,8 @@ void check_product(const ProductCase& test, int64_t rows, int64_t columns, int64
                         .b_stride = b_stride,
                         .c = c.data(),
                         .c_stride = c_stride,
-                        .addend = depth % 2 == 1 ? bias.data() : nullptr};
+                        .addend = depth % 2 == 1 ? bias.data() : nullptr,
+                        .spreads_reads = test.spreads_reads};
   test.kernel(product);
 
   int64_t wrong = 0;
@@ -201,13 +204,15 @@ TEST_CASE("the bandwidth-bound products handle every order, format and tail") {
   for_each_isa([](const Kernels& kernels) {
     const MatrixKernels& matrix = kernels.matrix;
     const PerFormat<MapKernel>& narrow = kernels.conversion.from_f32;
-    for (const auto& [order, stream] : {std::pair{Order::panels, matrix.stream_panels},
-                                        {Order::columns, matrix.stream_columns},
-                                        {Order::rows, matrix.stream_rows}}) {
+    for (const auto& [order, stream, spreads] :
+         {std::tuple{Order::panels, matrix.stream_panels, false},
+          {Order::panels, matrix.stream_panels, true},
+          {Order::columns, matrix.stream_columns, false},
+          {Order::rows, matrix.stream_rows, false}}) {
       for (const ProductCase& test :
-           {ProductCase{stream.f32, narrow.f32, 4, order, matrix.panel_width},
-            ProductCase{stream.f16, narrow.f16, 2, order, matrix.panel_width},
-            ProductCase{stream.bf16, narrow.bf16, 2, order, matrix.panel_width}}) {
+           {ProductCase{stream.f32, narrow.f32, 4, order, matrix.panel_width, spreads},
+            ProductCase{stream.f16, narrow.f16, 2, order, matrix.panel_width, spreads},
+            ProductCase{stream.bf16, narrow.bf16, 2, order, matrix.panel_width, spreads}}) {
         for (int64_t rows = 1; rows <= matrix.tile_rows + 1; ++rows) {
           for (const int64_t columns : {1, 6, 64, 83}) {
             for (const int64_t depth : {1, 16, 39, 70}) {

@@ -2,7 +2,7 @@ test(
   'cpu kernels',
   executable(
     'cpu_kernels_test',
-    files('function_kernels_test.cpp', 'matrix_kernels_test.cpp'),
+    files('function_kernels_test.cpp', 'matrix_kernels_test.cpp', 'quantized_kernels_test.cpp'),
     dependencies: [test_dep, cpu_kernels_dep],
   ),
 )
