@@ -11,6 +11,8 @@ namespace tenon::hal {
 namespace {
 
 constexpr int64_t cache_line = 64;
+// So that small blocks of many sizes, used in turn, do not keep evicting each other.
+constexpr int64_t least_cache_size = 4 << 20;
 
 // Sizes round up to one of eight steps in each power of two, so that varying shapes reuse blocks
 // and waste an eighth at most. Large blocks, where that would be dear, step by a huge page.
@@ -91,6 +93,10 @@ std::shared_ptr<Block> Pool::obtain(int64_t size, bool is_cached_after) {
   }
   statistics_.in_use += size;
   statistics_.peak = std::max(statistics_.peak, statistics_.in_use);
+  if (is_cached_after) {
+    reusable_in_use_ += size;
+    reusable_peak_ = std::max(reusable_peak_, reusable_in_use_);
+  }
   lock.unlock();
 
   return {new Block(*allocation),
@@ -108,7 +114,7 @@ std::optional<Allocation> Pool::try_obtain(int64_t size, std::string& refusal) {
     return cached_.extract(found).mapped();
   }
   // Sizes that keep growing would otherwise leave every earlier one in the cache.
-  free_cached(statistics_.peak);
+  free_cached(std::max(reusable_peak_, least_cache_size));
   if (size > limit_ - statistics_.in_use - statistics_.cached) {
     refusal = fmt::format("its memory_limit is {}", limit_);
     return std::nullopt;
@@ -187,6 +193,7 @@ void Pool::give_back(const Allocation& allocation, bool is_cached_after) noexcep
     free(allocation);
     return;
   }
+  reusable_in_use_ -= allocation.size;
   try {
     cached_.emplace(allocation.size, allocation);
     statistics_.cached += allocation.size;

@@ -95,6 +95,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::multimap<int64_t, Allocation> cached_;  // both by size
   std::multimap<int64_t, Abandoned> abandoned_;
   Statistics statistics_;
+  // Of the blocks that are cached after use, which leaves out weights and scratch memory.
+  int64_t reusable_in_use_ = 0;
+  int64_t reusable_peak_ = 0;
 };
 
 }  // namespace tenon::hal

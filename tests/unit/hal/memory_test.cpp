@@ -165,6 +165,19 @@ TEST_CASE("sizes that keep growing leave a bounded cache") {
   CHECK(rig.statistic("memory.cached") <= 2 * rig.statistic("memory.peak"));
 }
 
+TEST_CASE("weights and scratch memory earn the cache no room") {
+  const Rig rig;
+  Graph graph(rig.runtime);
+  const tn_tensor_id numbers = graph.node("iota", {}, {{"length", 8 * mebibyte}, {"dtype", "f32"}});
+  graph.output("", graph.node("reduce_min", {numbers}, {{"axes", Dims{0}}}));
+  CHECK(rig.run(graph.compile(rig.device), {}) == Floats{0});
+  REQUIRE(rig.statistic("memory.peak") >= 32 * mebibyte);
+  for (int64_t size = mebibyte; size <= 4 * mebibyte; size += mebibyte / 8) {
+    const Memory memory(rig.device, size);
+  }
+  CHECK(rig.statistic("memory.cached") <= 8 * mebibyte);
+}
+
 TEST_CASE("a stream's scratch memory is reclaimed by trimming, and when memory runs out") {
   const Rig rig("reference", {{"memory_limit", mebibyte}});
   Graph graph(rig.runtime);
