@@ -9,17 +9,18 @@
 
 namespace tenon::hal {
 
+// Without default values, since clearing a launch's array of these takes a tenth of a small launch.
 struct Binding {
-  Memory* memory = nullptr;
-  uint64_t offset = 0;
-  const void* scalar = nullptr;
+  Memory* memory;
+  uint64_t offset;
+  const void* scalar;
 };
 
 struct LaunchRequest {
   std::span<const Binding> inputs;
   std::span<const Binding> outputs;
   std::span<const int64_t> symbols;
-  Binding workspace;
+  Binding workspace{};
 };
 
 // What the bindings of a launch must be, for some values of the symbols. Inputs come first.

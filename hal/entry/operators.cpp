@@ -153,8 +153,9 @@ TN_EXPORT tn_status tn_operator_get_workspace_size(tn_operator* op, const int64_
   });
 }
 
-TN_EXPORT tn_status tn_operator_launch(tn_operator* op, tn_stream* stream,
-                                       const tn_launch* launch) {
+// Flattened, because the calls between its checks cost more than the checks do.
+[[gnu::flatten]] TN_EXPORT tn_status tn_operator_launch(tn_operator* op, tn_stream* stream,
+                                                        const tn_launch* launch) {
   return guarded([&] {
     Operator& checked = unwrap<Operator>(op, "the operator");
     Stream& target = unwrap<Stream>(stream, "the stream");
