@@ -1,4 +1,5 @@
 // What the Python benchmarks need from C: the machine's limits, and launches with no interpreter.
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 #include <tenon/tenon.hpp>
@@ -44,7 +45,8 @@ double seconds_for_an_add(int64_t count) {
 extern "C" {
 
 TN_EXPORT double probe_gigaflops(int64_t threads) {
-  return fma_peak(threads);
+  // The first after a pause is several percent low, which would flatter whatever is beside it.
+  return std::max({fma_peak(threads), fma_peak(threads), fma_peak(threads)});
 }
 
 TN_EXPORT double probe_gigabytes(int64_t threads) {
