@@ -64,12 +64,15 @@ def read_faults(program: str) -> list[Fault]:
 def find_tier(kit: Kit, fault: Fault) -> str | None:
     """Gives the first tier that flags the fault with the outcome that it should have."""
     # One child runs the cases in one order, which matters to a fault that keeps state.
-    arguments = ["--filter", fault.pattern, "--max-failures", "1", "--jobs", "1"]
+    arguments = ["--filter", fault.pattern, "--jobs", "1"]
     if fault.outcome == "timeout":
         arguments += ["--timeout", HANG_SECONDS]
     # An operator's large cases would take the reference's loops many minutes.
     for tier in ["quick", "whole"] if fault.operator else ["large"]:
-        status, cases = kit.run(fault.name, arguments + TIERS[tier])
+        status, cases = kit.run(fault.name, [*arguments, *TIERS[tier], "--max-failures", "1"])
+        if cases and cases[0]["outcome"] != fault.outcome:
+            # A race can free memory that is in use, and crash an earlier case than its own.
+            status, cases = kit.run(fault.name, arguments + TIERS[tier])
         for case in cases:
             print(f"{fault.name}: {case['outcome']} in {case['name']} ({tier})", flush=True)
             if status == 1 and case["outcome"] == fault.outcome:

@@ -9,6 +9,12 @@
 
 #include "tests/unit/hal/rig.h"
 
+// Only its thread points to a thread's scratch memory, and a child lacks its parent's threads.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:thread_slot.h";
+}
+
 namespace tenon::test {
 namespace {
 
