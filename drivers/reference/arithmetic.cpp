@@ -1,6 +1,7 @@
 #include "drivers/reference/arithmetic.h"
 
 #include <numbers>
+#include <numeric>
 
 namespace tenon::reference {
 namespace {
@@ -20,6 +21,22 @@ double shift_and_sum_exponentials(std::span<double> row) {
 }
 
 }  // namespace
+
+double sum_of(std::span<const double> values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+double mean_product(std::span<const double> a, std::span<const double> b) {
+  return dot(a, b) / static_cast<double>(a.size());
+}
+
+double subtract_mean(std::span<double> values) {
+  const double mean = sum_of(values) / static_cast<double>(values.size());
+  for (double& value : values) {
+    value -= mean;
+  }
+  return mean;
+}
 
 double sigmoid(double x) {
   return x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x));

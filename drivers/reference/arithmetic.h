@@ -60,6 +60,11 @@ Number dot(std::span<const Number> a, std::span<const Number> b) {
   return sum;
 }
 
+double sum_of(std::span<const double> values);
+double mean_product(std::span<const double> a, std::span<const double> b);
+// Returns the mean.
+double subtract_mean(std::span<double> values);
+
 double sigmoid(double x);
 double silu(double x);
 double gelu(double x);

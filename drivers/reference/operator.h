@@ -34,17 +34,22 @@ std::span<const Operator> attention_operators();
 std::span<const Operator> binary_operators();
 std::span<const Operator> convolution_operators();
 std::span<const Operator> generation_operators();
+std::span<const Operator> gradient_operators();
 std::span<const Operator> indexing_operators();
+std::span<const Operator> loss_operators();
 std::span<const Operator> matmul_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> normalization_operators();
+std::span<const Operator> optimizer_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> unary_operators();
+std::span<const Operator> window_gradient_operators();
 
 inline constexpr std::array families = {
-    activation_operators,    attention_operators, binary_operators, convolution_operators,
-    generation_operators,    indexing_operators,  matmul_operators, movement_operators,
-    normalization_operators, reduction_operators, unary_operators,
+    activation_operators, attention_operators, binary_operators,          convolution_operators,
+    generation_operators, gradient_operators,  indexing_operators,        loss_operators,
+    matmul_operators,     movement_operators,  normalization_operators,   optimizer_operators,
+    reduction_operators,  unary_operators,     window_gradient_operators,
 };
 
 // The loops of the elementwise operators of one and two inputs.

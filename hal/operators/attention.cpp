@@ -5,8 +5,8 @@
 namespace tenon::hal {
 namespace {
 
-// The inputs of attention.
-enum Input : uint8_t { query, key, value, lengths, mask, bias };
+// The inputs of attention. attention_backward has a gradient in place of the lengths.
+enum Input : uint8_t { query, key, value, lengths, mask, bias, gradient = lengths };
 // The axes of a query, a key or a value.
 enum Axis : uint8_t { batch, tokens, heads, features };
 
@@ -50,7 +50,8 @@ void expand_rotary(Builder& builder) {
   builder.output(result);
 }
 
-Shapes infer_attention(Inference& node) {
+// Checks what attention and its gradient share, and gives the shape of the result.
+Shape check_attention(Inference& node) {
   const Shape& q = node.shape(query);
   const Shape& k = node.shape(key);
   const Shape& v = node.shape(value);
@@ -61,20 +62,32 @@ Shapes infer_attention(Inference& node) {
   node.require(q[features] == k[features], "query and key differ in features");
   node.require(q[heads].divide_exactly(k[heads]).has_value(),
                "the heads of key must divide those of query");
-  node.require(!node.has(lengths) || node.shape(lengths) == Shape{q[batch]},
-               "lengths needs an element for each sequence");
   for (const Input input : {mask, bias}) {
     if (node.has(input)) {
       node.broadcast_input(input, {q[batch], q[heads], q[tokens], k[tokens]});
     }
   }
-  return {{q[batch], q[tokens], q[heads], v[features]}};
+  return {q[batch], q[tokens], q[heads], v[features]};
+}
+
+Shapes infer_attention(Inference& node) {
+  const Shape result = check_attention(node);
+  node.require(!node.has(lengths) || node.shape(lengths) == Shape{result[batch]},
+               "lengths needs an element for each sequence");
+  return {result};
+}
+
+Shapes infer_attention_backward(Inference& node) {
+  const Shape result = check_attention(node);
+  node.require(node.shape(gradient) == result,
+               "gradient needs the shape of attention's result, " + to_text(result));
+  return {node.shape(query), node.shape(key), node.shape(value)};
 }
 
 // Which keys each query sees, as conditions that broadcast to [B, H, T, S].
 class Visibility {
  public:
-  explicit Visibility(Builder& builder) {
+  Visibility(Builder& builder, Expr given_lengths) {
     const Expr q = builder.input(query);
     const Dim capacity = builder.input(key).dim(tokens);
     // Some chips have no 64-bit integers, and these are seldom needed.
@@ -83,9 +96,9 @@ class Visibility {
     const Expr keys = builder.iota(capacity, index_type);
 
     Expr length = builder.number(capacity, index_type);
-    if (const Expr given = builder.input(lengths)) {
+    if (given_lengths) {
       // Gathering from 0 to S changes no length, and reports one that is out of range.
-      length = apply("gather", {builder.iota(capacity + 1, index_type), given});
+      length = apply("gather", {builder.iota(capacity + 1, index_type), given_lengths});
       length = length.reshape({q.dim(batch), 1, 1, 1});
       in_use_ = apply("less", {keys, length});
       restrict_to(in_use_);
@@ -115,22 +128,31 @@ class Visibility {
   Expr in_use_;
 };
 
-void expand_attention(Builder& builder) {
-  const Expr q = builder.input(query).widened();
-  const Expr k = builder.input(key);
-  Expr v = builder.input(value);
-  const Dim sequences = q.dim(batch);
-  const Dim queries = q.dim(tokens);
-  const Dim keys = k.dim(tokens);
-  const Dim groups = k.dim(heads);
-  // The queries of all the heads that share a key head form the rows of one product.
-  const Dim rows = q.dim(heads).divide_exactly(groups).value_or(0) * queries;
-  const Shape by_head{sequences, q.dim(heads), queries, keys};
-  Visibility visibility(builder);
+// The queries of all the heads that share a key head form the rows of one product. This takes
+// [B, T, H, F] or [B, S, G, F] to [B, G, rows, F].
+Expr grouped(Expr x, const Dim& groups) {
+  const Dim rows = x.dim(heads).divide_exactly(groups).value_or(0) * x.dim(tokens);
+  return x.transpose({0, 2, 1, 3}).reshape({x.dim(batch), groups, rows, x.dim(features)});
+}
 
-  const Expr grouped =
-      q.transpose({0, 2, 1, 3}).reshape({sequences, groups, rows, q.dim(features)});
-  Expr scores = apply("matmul", {grouped, k.transpose({0, 2, 3, 1})}).reshape(by_head);
+// The reverse, for a result with the tokens and heads of `like`.
+Expr ungrouped(Expr x, Expr like) {
+  return x.reshape({like.dim(batch), like.dim(heads), like.dim(tokens), x.dim(-1)})
+      .transpose({0, 2, 1, 3});
+}
+
+// Both are [B, H, T, S], or broadcast to it.
+struct Weights {
+  Expr values;   // NaN throughout a row that sees no key
+  Expr visible;  // left out when it would hold everywhere
+};
+
+Weights weigh_keys(Builder& builder, Expr grouped_queries, Visibility visibility) {
+  const Expr q = builder.input(query);
+  const Expr k = builder.input(key);
+  // A product of f32 and a 16-bit float needs no widened copy of the keys.
+  Expr scores = apply("matmul", {grouped_queries, k.transpose({0, 2, 3, 1})})
+                    .reshape({q.dim(batch), q.dim(heads), q.dim(tokens), k.dim(tokens)});
   scores = scores * builder.node().real("scale");
   if (const Expr given = builder.input(bias)) {
     scores = scores + given.widened();
@@ -139,25 +161,59 @@ void expand_attention(Builder& builder) {
         apply("bitwise_or",
               {apply("not_equal", {given, given.literal(-HUGE_VAL)}), apply("is_nan", {scores})}));
   }
-  Expr visible = visibility.visible();
+  const Expr visible = visibility.visible();
   if (visible) {
     scores = apply("select", {visible, scores, scores.literal(-HUGE_VAL)});
   }
+  return {apply("softmax", {scores}), visible};
+}
+
+void expand_attention(Builder& builder) {
+  const Expr q = builder.input(query).widened();
+  Expr v = builder.input(value);
+  const Dim sequences = q.dim(batch);
+  const Dim keys = v.dim(tokens);
+  const Expr rows = grouped(q, v.dim(heads));
+  const Visibility visibility(builder, builder.input(lengths));
+  auto [weights, visible] = weigh_keys(builder, rows, visibility);
+
   if (const Expr in_use = visibility.in_use()) {
     // A weight of zero would not hide a NaN in an unused slot.
     v = apply("select", {in_use.reshape({sequences, keys, 1, 1}), v, v.literal(0)});
   }
-  const Expr weights = apply("softmax", {scores}).reshape({sequences, groups, rows, keys});
-  Expr result = apply("matmul", {weights, v.transpose({0, 2, 1, 3})})
-                    .reshape({sequences, q.dim(heads), queries, v.dim(features)});
+  const Expr grouped_weights = weights.reshape({sequences, rows.dim(1), rows.dim(2), keys});
+  Expr result = apply("matmul", {grouped_weights, v.transpose({0, 2, 1, 3})})
+                    .reshape({sequences, q.dim(heads), q.dim(tokens), v.dim(features)});
 
   if (visible || keys == 0) {
     visible = visible ? visible : builder.literal(TN_BOOL, 1);
-    const Expr sees_any = visible.broadcast(by_head).reduce("reduce_max", -1);
+    const Expr sees_any = visible.broadcast(weights.shape()).reduce("reduce_max", -1);
     const double hidden = builder.node().text("hidden_row") == "zero" ? 0 : NAN;
     result = apply("select", {sees_any, result, result.literal(hidden)});
   }
   builder.output(result.transpose({0, 2, 1, 3}));
+}
+
+void expand_attention_backward(Builder& builder) {
+  const Dim groups = builder.input(key).dim(heads);
+  const Expr q = grouped(builder.input(query).widened(), groups);
+  const Expr k = builder.input(key).transpose({0, 2, 1, 3});
+  const Expr v = builder.input(value).transpose({0, 2, 1, 3});
+  const Expr result_gradient = grouped(builder.input(gradient).widened(), groups);
+  const auto product = [](Expr a, Expr b) { return apply("matmul", {a, b}); };
+  const auto transposed = [](Expr x) { return x.transpose({0, 1, 3, 2}); };
+
+  auto [weights, visible] = weigh_keys(builder, q, Visibility(builder, {}));
+  if (visible) {
+    weights = apply("select", {visible, weights, weights.literal(0)});
+  }
+  weights = weights.reshape({q.dim(0), groups, q.dim(2), k.dim(2)});
+  const Expr score_gradient =
+      apply("softmax_backward", {weights, product(result_gradient, transposed(v))}) *
+      builder.node().real("scale");
+  builder.output(ungrouped(product(score_gradient, k), builder.input(query)));
+  builder.output(product(transposed(score_gradient), q).transpose({0, 2, 1, 3}));
+  builder.output(product(transposed(weights), result_gradient).transpose({0, 2, 1, 3}));
 }
 
 }  // namespace
@@ -165,8 +221,10 @@ void expand_attention(Builder& builder) {
 void define_attention(Definitions& definitions) {
   definitions.shape_rules["rotary"] = infer_rotary;
   definitions.shape_rules["attention"] = infer_attention;
+  definitions.shape_rules["attention_backward"] = infer_attention_backward;
   definitions.expansions["rotary"] = expand_rotary;
   definitions.expansions["attention"] = expand_attention;
+  definitions.expansions["attention_backward"] = expand_attention_backward;
 }
 
 }  // namespace tenon::hal

@@ -2,11 +2,10 @@
 #include <algorithm>
 
 #include "hal/operators/epilogue.h"
+#include "hal/operators/windows.h"
 
 namespace tenon::hal {
 namespace {
-
-constexpr size_t first_spatial_axis = 2;
 
 // One spatial axis of a node.
 struct Slide {
@@ -62,21 +61,17 @@ Shape check_weight(Inference& node) {
   return {weight.begin() + first_spatial_axis, weight.end()};
 }
 
-Shape start_result(Inference& node, const Dim& input_channels, const Dim& output_channels) {
+void check_channels(Inference& node, const Dim& input_channels, const Dim& output_channels) {
   node.require(node.shape(0)[1] == input_channels, "the channels of x and weight differ");
   node.require(!node.has(2) || node.shape(2) == Shape{output_channels},
                "bias needs an element for each channel of the result");
-  return {node.shape(0)[0], output_channels};
 }
 
 Shapes infer_convolution(Inference& node) {
   const Shape kernel = check_weight(node);
   const Shape& weight = node.shape(1);
-  Shape result = start_result(node, weight[1] * node.node().dim("groups"), weight[0]);
-  for (const Slide& slide : read_slides(node, kernel)) {
-    result.push_back(window_count(node, slide, false));
-  }
-  return {result};
+  check_channels(node, weight[1] * node.node().dim("groups"), weight[0]);
+  return {windows_of(node, weight[0], kernel, false)};
 }
 
 Shapes infer_fused_convolution(Inference& node) {
@@ -100,7 +95,8 @@ void expand_fused_convolution(Builder& builder) {
 Shapes infer_convolution_transposed(Inference& node) {
   const Shape kernel = check_weight(node);
   const Shape& weight = node.shape(1);
-  Shape result = start_result(node, weight[0], weight[1] * node.node().dim("groups"));
+  Shape result{node.shape(0)[0], weight[1] * node.node().dim("groups")};
+  check_channels(node, weight[0], result[1]);
   const std::vector<int64_t> extra = node.list("output_padding", kernel.size(), 0);
   for (const Slide& slide : read_slides(node, kernel)) {
     const Dim full = (slide.length - 1) * slide.stride + slide.reach;
@@ -111,15 +107,23 @@ Shapes infer_convolution_transposed(Inference& node) {
 }
 
 Shapes infer_pool(Inference& node) {
-  const Shape kernel = to_shape(node.list("kernel", spatial_rank(node), 1));
-  Shape result{node.shape(0)[0], node.shape(0)[1]};
-  for (const Slide& slide : read_slides(node, kernel)) {
-    result.push_back(window_count(node, slide, node.node().flag("ceil_mode")));
-  }
-  return {result};
+  const Shape kernel = read_kernel(node);
+  return {windows_of(node, node.shape(0)[1], kernel, node.node().flag("ceil_mode"))};
 }
 
 }  // namespace
+
+Shape read_kernel(Inference& node) {
+  return to_shape(node.list("kernel", spatial_rank(node), 1));
+}
+
+Shape windows_of(Inference& node, const Dim& channels, const Shape& kernel, bool ceil_mode) {
+  Shape result{node.shape(0)[0], channels};
+  for (const Slide& slide : read_slides(node, kernel)) {
+    result.push_back(window_count(node, slide, ceil_mode));
+  }
+  return result;
+}
 
 void define_convolution(Definitions& definitions) {
   definitions.shape_rules["convolution"] = infer_convolution;

@@ -48,6 +48,36 @@ Shapes infer_scatter_elements(Inference& node) {
   return {node.shape(data)};
 }
 
+Shapes infer_embedding_backward(Inference& node) {
+  const Shape& gradient = node.shape(0);
+  node.require(
+      !gradient.empty() && Shape(gradient.begin(), gradient.end() - 1) == node.shape(indices),
+      "gradient needs a row for each index");
+  const Dim& rows = node.node().dim("rows");
+  const int64_t padding = node.node().integer("padding_index");
+  node.require(rows.upper_bound() >= 0, "rows is negative");
+  node.require(
+      padding >= -1 && padding < rows.upper_bound(),
+      fmt::format("padding_index is {}, and must be -1 or one of the {} rows", padding, rows));
+  if (rows == 0 && !is_empty(gradient)) {
+    fail(TN_ERROR_OUT_OF_RANGE, "every index is out of range: there are no rows");
+  }
+  return {{rows, gradient.back()}};
+}
+
+void expand_embedding_backward(Builder& builder) {
+  const Dim count = element_count(builder.input(indices).shape());
+  const Expr ids = builder.input(indices).reshape({count});
+  Expr rows = builder.input(0).widened().reshape({count, builder.input(0).dim(-1)});
+  const Expr zero = rows.literal(0);
+  if (const Dim& padding = builder.node().dim("padding_index"); padding != -1) {
+    const Expr is_padding = apply("equal", {ids, builder.number(padding, ids.dtype())});
+    rows = apply("select", {is_padding.reshape({count, 1}), zero, rows});
+  }
+  builder.output(apply("scatter", {zero.broadcast(builder.next_output().shape), ids, rows},
+                       {{"reduction", std::string("add")}}));
+}
+
 }  // namespace
 
 void define_indexing(Definitions& definitions) {
@@ -59,6 +89,8 @@ void define_indexing(Definitions& definitions) {
   };
   definitions.shape_rules["scatter"] = infer_scatter;
   definitions.shape_rules["scatter_elements"] = infer_scatter_elements;
+  definitions.shape_rules["embedding_backward"] = infer_embedding_backward;
+  definitions.expansions["embedding_backward"] = expand_embedding_backward;
 }
 
 }  // namespace tenon::hal

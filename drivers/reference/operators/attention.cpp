@@ -31,6 +31,7 @@ void run_rotary(const Call& call) {
 }
 
 constexpr size_t lengths_input = 3;
+constexpr size_t gradient_input = 3;
 constexpr size_t mask_input = 4;
 constexpr size_t bias_input = 5;
 
@@ -70,9 +71,9 @@ int64_t causal_end(const Call& call, int64_t token, int64_t length) {
   return length;
 }
 
-// The result for the query at `start`, which is [batch, token, head].
-std::vector<double> attend(const Call& call, const Index& start, const Rows& keys,
-                           const Rows& values) {
+// The weights of the first keys for the query at `start`, which is [batch, token, head]. There are
+// none if it sees no key.
+std::vector<double> weigh_keys(const Call& call, const Index& start, const Rows& keys) {
   const std::vector<double> query = call.inputs[0].line(feature_axis, start).load_all();
   const double scale = call.node.real("scale");
   const int64_t end = causal_end(call, start[1], std::ssize(keys));
@@ -87,17 +88,26 @@ std::vector<double> attend(const Call& call, const Index& start, const Rows& key
     sees_a_key |= !masked && (bias != -infinity || std::isnan(score));
     weights.push_back(score);
   }
-  std::vector<double> sums(call.result().size(feature_axis));
   if (!sees_a_key) {
-    std::ranges::fill(sums, call.node.text("hidden_row") == "nan" ? not_a_number : 0);
-    return sums;
+    return {};
   }
-
   softmax(weights);
+  return weights;
+}
+
+void add_multiple(std::span<double> sums, double factor, std::span<const double> row) {
+  for (size_t feature = 0; feature < sums.size(); ++feature) {
+    sums[feature] += factor * row[feature];
+  }
+}
+
+std::vector<double> attend(const Call& call, const Index& start, const Rows& keys,
+                           const Rows& values) {
+  const std::vector<double> weights = weigh_keys(call, start, keys);
+  const bool gives_nan = weights.empty() && call.node.text("hidden_row") == "nan";
+  std::vector<double> sums(call.result().size(feature_axis), gives_nan ? not_a_number : 0);
   for (size_t key = 0; key < weights.size(); ++key) {
-    for (size_t feature = 0; feature < sums.size(); ++feature) {
-      sums[feature] += weights[key] * values[key][feature];
-    }
+    add_multiple(sums, weights[key], values[key]);
   }
   return sums;
 }
@@ -118,12 +128,68 @@ void run_attention(const Call& call) {
   }
 }
 
+// One key head of one sequence, and the gradients that its queries have sent it so far.
+struct KeyHead {
+  Rows keys;
+  Rows values;
+  Rows key_gradients;
+  Rows value_gradients;
+};
+
+// Returns the gradient of the query at `start`.
+std::vector<double> attend_backward(const Call& call, const Index& start, KeyHead& head) {
+  const std::vector<double> query = call.inputs[0].line(feature_axis, start).load_all();
+  const std::vector<double> gradient =
+      call.inputs[gradient_input].line(feature_axis, start).load_all();
+  const std::vector<double> weights = weigh_keys(call, start, head.keys);
+  std::vector<double> weight_gradients(weights.size());
+  for (size_t key = 0; key < weights.size(); ++key) {
+    weight_gradients[key] = dot<double>(gradient, head.values[key]);
+  }
+  const auto average = dot<double>(weights, weight_gradients);
+  const double scale = call.node.real("scale");
+  std::vector<double> query_gradient(query.size(), 0);
+  for (size_t key = 0; key < weights.size(); ++key) {
+    const double product_gradient = scale * weights[key] * (weight_gradients[key] - average);
+    add_multiple(query_gradient, product_gradient, head.keys[key]);
+    add_multiple(head.key_gradients[key], product_gradient, query);
+    add_multiple(head.value_gradients[key], weights[key], gradient);
+  }
+  return query_gradient;
+}
+
+void run_attention_backward(const Call& call) {
+  const Tensor& key = call.inputs[1];
+  const Tensor& value = call.inputs[2];
+  const int64_t length = key.size(1);
+  const int64_t heads_per_key = call.inputs[0].size(2) / key.size(2);
+  for (const Index& place : key.indices().without(1).without(feature_axis)) {
+    const int64_t batch = place[0];
+    const int64_t key_head = place[2];
+    KeyHead head{load_rows(key, batch, length, key_head), load_rows(value, batch, length, key_head),
+                 Rows(length, std::vector<double>(key.size(feature_axis), 0)),
+                 Rows(length, std::vector<double>(value.size(feature_axis), 0))};
+    for (int64_t member = 0; member < heads_per_key; ++member) {
+      for (int64_t token = 0; token < call.inputs[0].size(1); ++token) {
+        const Index start = {batch, token, key_head * heads_per_key + member};
+        call.outputs[0].line(feature_axis, start).store_all(attend_backward(call, start, head));
+      }
+    }
+    for (int64_t position = 0; position < length; ++position) {
+      const Index start = {batch, position, key_head};
+      call.outputs[1].line(feature_axis, start).store_all(head.key_gradients[position]);
+      call.outputs[2].line(feature_axis, start).store_all(head.value_gradients[position]);
+    }
+  }
+}
+
 }  // namespace
 
 std::span<const Operator> attention_operators() {
   static constexpr Operator operators[] = {
       {"rotary", Class::composite, 3, "pairing", run_rotary},
       {"attention", Class::composite, 6, "scale causal hidden_row", run_attention},
+      {"attention_backward", Class::composite, 6, "scale causal", run_attention_backward},
   };
   return operators;
 }

@@ -38,18 +38,34 @@ Block philox(uint64_t seed, uint64_t counter) {
   return block;
 }
 
+// Element `position` of the sequence that starts at `state`.
+uint64_t random_word(const Tensor& state, uint64_t position) {
+  return philox(state.load<uint64_t>({0}), state.load<uint64_t>({1}) + position / 4)[position % 4];
+}
+
+double to_fraction(uint64_t word) {
+  return static_cast<double>(word >> 8) * 0x1p-24;
+}
+
 void run_random(const Call& call) {
-  const auto seed = call.inputs[0].load<uint64_t>({0});
-  const auto offset = call.inputs[0].load<uint64_t>({1});
   uint64_t position = 0;
   for (const Index& at : call.result().indices()) {
-    const uint64_t word = philox(seed, offset + position / 4)[position % 4];
+    const uint64_t word = random_word(call.inputs[0], position++);
     if (call.result().dtype() == TN_F32) {
-      call.result().store(at, static_cast<double>(word >> 8) * 0x1p-24);
+      call.result().store(at, to_fraction(word));
     } else {
       call.result().store(at, word);
     }
-    ++position;
+  }
+}
+
+void run_dropout(const Call& call) {
+  const double probability = call.node.real("probability");
+  uint64_t position = 0;
+  for (const Index& at : call.result().indices()) {
+    const bool is_kept = to_fraction(random_word(call.inputs[1], position++)) >= probability;
+    call.result().store(at, is_kept ? call.inputs[0].load(at) / (1 - probability) : 0);
+    call.outputs[1].store(at, is_kept);
   }
 }
 
@@ -59,6 +75,7 @@ std::span<const Operator> generation_operators() {
   static constexpr Operator operators[] = {
       {"iota", Class::core, 0, "length dtype", run_iota},
       {"random", Class::core, 1, "shape dtype", run_random},
+      {"dropout", Class::composite, 2, "probability", run_dropout},
   };
   return operators;
 }

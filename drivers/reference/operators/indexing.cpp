@@ -70,6 +70,23 @@ void run_scatter_elements(const Call& call) {
   }
 }
 
+void run_embedding_backward(const Call& call) {
+  const Tensor& gradient = call.inputs[0];
+  const int64_t rows = call.result().size(0);
+  const int64_t width = call.result().size(1);
+  std::vector<double> table(rows * width, 0);
+  for (const Index& at : gradient.indices()) {
+    const auto index = call.inputs[1].load<int64_t>(at);
+    if (index < 0 || index >= rows) {
+      driver::fail(TN_ERROR_OUT_OF_RANGE, "the index {} is out of range for {} rows", index, rows);
+    }
+    if (index != call.node.integer("padding_index")) {
+      table[index * width + at[gradient.last_axis()]] += gradient.load(at);
+    }
+  }
+  call.result().store_all(table);
+}
+
 }  // namespace
 
 std::span<const Operator> indexing_operators() {
@@ -78,6 +95,7 @@ std::span<const Operator> indexing_operators() {
       {"gather_elements", Class::core, 2, "axis negative_indices", run_gather_elements},
       {"scatter", Class::core, 3, "axis negative_indices reduction", run_scatter},
       {"scatter_elements", Class::core, 3, "axis negative_indices reduction", run_scatter_elements},
+      {"embedding_backward", Class::composite, 2, "rows padding_index", run_embedding_backward},
   };
   return operators;
 }

@@ -33,19 +33,8 @@ double scale_and_shift(const Call& call, size_t weight, int64_t channel, double 
   return value;
 }
 
-void subtract_mean(std::span<double> row) {
-  double sum = 0;
-  for (const double value : row) {
-    sum += value;
-  }
-  for (double& value : row) {
-    value -= sum / static_cast<double>(row.size());
-  }
-}
-
 void normalize_row(const Call& call, std::span<double> row) {
-  const double mean_square = dot<double>(row, row) / static_cast<double>(row.size());
-  const double root = std::sqrt(mean_square + call.node.real("epsilon"));
+  const double root = std::sqrt(mean_product(row, row) + call.node.real("epsilon"));
   for (int64_t i = 0; i < std::ssize(row); ++i) {
     row[i] = scale_and_shift(call, 1, i, row[i] / root);
   }
@@ -73,6 +62,21 @@ void run_batch_norm(const Call& call) {
   }
 }
 
+void run_batch_norm_training(const Call& call) {
+  for (int64_t channel = 0; channel < call.result().size(1); ++channel) {
+    std::vector<double> values = call.inputs[0].select(1, channel).load_all();
+    const double mean = subtract_mean(values);
+    const double variance = mean_product(values, values);
+    const double deviation = std::sqrt(variance + call.node.real("epsilon"));
+    for (double& value : values) {
+      value = scale_and_shift(call, 1, channel, value / deviation);
+    }
+    call.result().select(1, channel).store_all(values);
+    call.outputs[1].store({channel}, mean);
+    call.outputs[2].store({channel}, variance);
+  }
+}
+
 }  // namespace
 
 std::span<const Operator> normalization_operators() {
@@ -82,6 +86,7 @@ std::span<const Operator> normalization_operators() {
       {"layer_norm", Class::composite, 3, "epsilon", run_layer_norm},
       {"rms_norm", Class::composite, 2, "epsilon", run_rms_norm},
       {"batch_norm", Class::composite, 5, "epsilon", run_batch_norm},
+      {"batch_norm_training", Class::composite, 3, "epsilon", run_batch_norm_training},
   };
   return operators;
 }

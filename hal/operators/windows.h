@@ -1,0 +1,16 @@
+// The geometry that the operators which slide a window, and their gradients, share.
+#pragma once
+
+#include "hal/operators/families.h"
+
+namespace tenon::hal {
+
+constexpr size_t first_spatial_axis = 2;
+
+// Checks the attribute `kernel` against x, which is the first input.
+Shape read_kernel(Inference& node);
+
+// The shape [N, channels, ...] with a place for each window of x.
+Shape windows_of(Inference& node, const Dim& channels, const Shape& kernel, bool ceil_mode);
+
+}  // namespace tenon::hal
