@@ -45,22 +45,30 @@ class Build:
         configured = (self.folder / "build.ninja").exists()
         previous = json.loads(stamp.read_text()) if configured and stamp.exists() else {}
         tests = tests or previous.get("tests", False)
+        torch = virtualenv.installed_version("torch")
         options = [
             *self.options,
             f"-Dtests={str(tests).lower()}",
             # In CI, a part whose dependency is missing must not switch itself off.
             f"-Dauto_features={'enabled' if IN_CI else 'auto'}",
+            # It is several GB, so only the commands that need it install it.
+            f"-Dtorch={'auto' if torch and '-Dpython=enabled' in self.options else 'disabled'}",
         ]
         current = {
             "tests": tests,
             "options": options,
+            "torch": torch,
             "absent": [package.debian_name for package in packages.missing(packages.BENCH)],
         }
         if current == previous:
             return
         say(f"configuring {self.folder.relative_to(ROOT)}")
         again = ["--reconfigure", "--clearcache"] if configured else []
-        call([virtualenv.PROGRAMS / "meson", "setup", *again, *options, self.folder], CCACHE)
+        setup = [virtualenv.PROGRAMS / "meson", "setup"]
+        if configured and len(previous.get("options", options)) != len(options):
+            # Meson refuses an option that is new to a folder until it has read meson.options again.
+            call([*setup, "--reconfigure", "-Dauto_features=auto", self.folder], CCACHE)
+        call([*setup, *again, *options, self.folder], CCACHE)
         stamp.write_text(json.dumps(current))
 
     def compile(self, targets: Sequence[str] = ("all",)) -> None:

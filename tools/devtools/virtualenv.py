@@ -21,6 +21,11 @@ def requirements(groups: Iterable[str]) -> set[str]:
     return {requirement for group in groups for requirement in table[group]}
 
 
+def installed_version(package: str) -> str | None:
+    records = FOLDER.glob(f"lib/python*/site-packages/{package}-*.dist-info")
+    return next((record.stem.removeprefix(f"{package}-") for record in records), None)
+
+
 def ensure(groups: Iterable[str]) -> None:
     if not (PYTHON.exists() and (PROGRAMS / "pip").exists()):
         say("creating .venv")

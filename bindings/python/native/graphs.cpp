@@ -21,11 +21,12 @@ AnyHandle create_constant(nb::handle given_type,
 
 std::vector<tn_tensor_id> add_node(const AnyHandle& graph, const char* name, uint32_t version,
                                    const std::vector<tn_tensor_id>& inputs, const nb::dict& given,
-                                   uint32_t output_count) {
+                                   uint32_t output_count, const char* label) {
   const Options attributes(given);
   const tn_node node{
       .size = sizeof(tn_node),
       .operator_name = name,
+      .label = *label == '\0' ? nullptr : label,
       .inputs = inputs.data(),
       .attributes = attributes.data(),
       .input_count = count_of(inputs),
@@ -37,6 +38,16 @@ std::vector<tn_tensor_id> add_node(const AnyHandle& graph, const char* name, uin
     return tn_graph_add_node(graph.get<tn_graph>(), &node, outputs.data(), output_count);
   });
   return outputs;
+}
+
+// `given_strides` is None, or has one entry for each dimension.
+void add_output(const AnyHandle& graph, nb::handle output, tn_tensor_id value,
+                nb::handle given_strides) {
+  const std::string name = to_text(output);
+  const Dims strides = given_strides.is_none() ? Dims{} : to_dims(given_strides);
+  invoke([&] {
+    return to_status([&] { Graph::share(graph.get<tn_graph>()).output(name, value, strides); });
+  });
 }
 
 void bind_dims(nb::module_& module) {
@@ -88,11 +99,9 @@ void bind_graph(nb::module_& module) {
     invoke([&] { return tn_graph_get_type(graph.get<tn_graph>(), tensor, &type); });
     return to_python(type);
   });
-  module.def("graph_add_output", [](const AnyHandle& graph, nb::handle output, tn_tensor_id value) {
-    const std::string name = to_text(output);
-    invoke(
-        [&] { return tn_graph_add_output(graph.get<tn_graph>(), name.c_str(), value, nullptr); });
-  });
+  module.def("graph_add_output", add_output, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("address",
+             [](const AnyHandle& handle) { return reinterpret_cast<uintptr_t>(handle.get()); });
   module.def("graph_update_state",
              [](const AnyHandle& graph, tn_tensor_id input, tn_tensor_id value) {
                invoke([&] { return tn_graph_update_state(graph.get<tn_graph>(), input, value); });

@@ -109,7 +109,7 @@ class Graph:
 
     def output(self, name: str, value: Value) -> None:
         """The next output."""
-        _native.graph_add_output(self._handle, name, self._id(value))
+        _native.graph_add_output(self._handle, name, self._id(value), None)
 
     def update_state(self, state: Value, value: Value) -> None:
         """Makes an input state: after each launch, the tensor given for it holds `value`."""
@@ -152,7 +152,7 @@ class Graph:
         converted = dict(schema.convert_attributes(attributes, self._token))
         inputs = [input_id(index, operand) for index, operand in enumerate(operands)]
         outputs = _native.graph_add_node(
-            self._handle, schema.name, schema.version, inputs, converted, schema.output_count
+            self._handle, schema.name, schema.version, inputs, converted, schema.output_count, ""
         )
         return list(map(self._value, outputs))
 

@@ -46,3 +46,5 @@ interpreter.extension_module(
   install: true,
   install_rpath: '$ORIGIN' / fs.relative_to(library_dir, python_install_dir / 'tenon'),
 )
+
+subdir('torch')

@@ -1,0 +1,209 @@
+"""Convolution, pooling and resampling, with their gradients."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from tenon.torch._table import Call, find_operator, rule
+from tenon.torch._terms import Term, concat
+
+
+def _per_axis(values: Sequence[int] | int, count: int) -> list[int]:
+    listed = [values] if isinstance(values, int) else list(values)
+    return listed * count if len(listed) == 1 else listed
+
+
+def _windows(count: int, strides: Any, padding: Any, dilations: Any = 1) -> dict[str, Any]:
+    return {
+        "strides": _per_axis(strides, count),
+        "dilations": _per_axis(dilations, count),
+        "pads_begin": _per_axis(padding, count),
+        "pads_end": _per_axis(padding, count),
+    }
+
+
+@rule("convolution")
+def convolution(
+    call: Call,
+    x: Term,
+    weight: Term,
+    bias: Term | None,
+    strides: list[int],
+    padding: list[int],
+    dilations: list[int],
+    is_transposed: bool,
+    output_padding: list[int],
+    groups: int,
+) -> Term:
+    windows = _windows(x.rank - 2, strides, padding, dilations) | {"groups": groups}
+    if not is_transposed:
+        return x.apply("convolution", weight, bias, **windows)
+    extra = _per_axis(output_padding, x.rank - 2)
+    return x.apply("convolution_transposed", weight, bias, output_padding=extra, **windows)
+
+
+def _spread_back(gradient: Term, weight: Term, x: Term, windows: dict[str, Any]) -> Term:
+    """The transposed convolution, extended to where no window of x reached."""
+    extra = []
+    for axis in range(x.rank - 2):
+        reach = (weight.shape[2 + axis] - 1) * windows["dilations"][axis] + 1
+        covered = (gradient.shape[2 + axis] - 1) * windows["strides"][axis] + reach
+        extra.append(x.shape[2 + axis] + 2 * windows["pads_begin"][axis] - covered)
+    return gradient.apply("convolution_transposed", weight, output_padding=extra, **windows)
+
+
+@rule("convolution_backward")
+def convolution_backward(
+    call: Call,
+    gradient: Term,
+    x: Term,
+    weight: Term,
+    _bias_shape: Any,
+    strides: list[int],
+    padding: list[int],
+    dilations: list[int],
+    is_transposed: bool,
+    _output_padding: list[int],
+    groups: int,
+    _wanted: list[bool],
+) -> tuple[Term, Term, Term]:
+    windows = _windows(x.rank - 2, strides, padding, dilations) | {"groups": groups}
+    of_bias = gradient.reduce("sum", [0, *range(2, x.rank)])
+    kernel = weight.shape[2:]
+    if not is_transposed:
+        of_weight = x.apply("convolution_backward_weight", gradient, kernel=kernel, **windows)
+        return _spread_back(gradient, weight, x, windows), of_weight, of_bias
+    # Output padding can make room for more windows than x has elements.
+    of_x = gradient.apply("convolution", weight, **windows)
+    surplus = [more - size for more, size in zip(of_x.shape, x.shape, strict=True)]
+    padded = x.apply("pad", pads_begin=[0] * x.rank, pads_end=surplus)
+    for axis in range(2, x.rank):
+        of_x = of_x.slice(axis, 0, x.shape[axis])
+    of_weight = gradient.apply("convolution_backward_weight", padded, kernel=kernel, **windows)
+    return of_x, of_weight, of_bias
+
+
+def _spatial_rank(call: Call) -> int:
+    return next(count for count in (1, 2, 3) if f"{count}d" in call.name)
+
+
+def _batched(call: Call, x: Term) -> Term:
+    return x.unsqueeze(0) if x.rank == _spatial_rank(call) + 1 else x
+
+
+def _pool(call: Call) -> dict[str, Any]:
+    given, count = call.given, _spatial_rank(call)
+    kernel = _per_axis(given["kernel_size"], count)
+    windows = _windows(count, given["stride"] or kernel, given["padding"], given.get("dilation", 1))
+    return windows | {"kernel": kernel, "ceil_mode": int(given["ceil_mode"])}
+
+
+@rule("max_pool2d_with_indices max_pool3d_with_indices")
+def max_pool(call: Call, x: Term, *_: Any) -> tuple[Term, Term]:
+    x = _batched(call, x)
+    return x.apply("max_pool", **_pool(call)), x.apply("max_pool_indices", **_pool(call))
+
+
+@rule("max_pool2d_with_indices_backward max_pool3d_with_indices_backward")
+def max_pool_backward(call: Call, gradient: Term, x: Term, *_: Any) -> Term:
+    return _batched(call, x).apply("max_pool_backward", _batched(call, gradient), **_pool(call))
+
+
+@rule("adaptive_max_pool2d_backward adaptive_max_pool3d_backward")
+def adaptive_max_pool_backward(call: Call, gradient: Term, x: Term, positions: Term) -> Term:
+    planes = x.shape[: -_spatial_rank(call)]
+    zeros = x.like(0).expand(x.shape).reshape([*planes, -1])
+    positions, gradient = positions.reshape([*planes, -1]), gradient.reshape([*planes, -1])
+    return zeros.apply("scatter_elements", positions, gradient, axis=-1, reduction="add")
+
+
+def _with_divisor(call: Call, means: Term, x: Term) -> Term:
+    """Scales each window's mean to a sum over `divisor_override`, if there is one."""
+    divisor = call.given["divisor_override"]
+    if divisor is None:
+        return means
+    count = _spatial_rank(call)
+    pool = find_operator(f"avg_pool{count}d")
+    options = [call.given[name] for name in ("kernel_size", "stride", "padding", "ceil_mode", "count_include_pad")]
+    ones = torch.ones([1, *x.shape[-count:]], dtype=torch.float64)
+    factors = pool(ones, *options, divisor) / pool(ones, *options)
+    return means * call.builder.constant(factors.to(means.dtype))
+
+
+@rule("avg_pool2d avg_pool3d")
+def average_pool(call: Call, x: Term, *_: Any) -> Term:
+    counts = int(call.given["count_include_pad"])
+    means = _batched(call, x).apply("average_pool", count_padding=counts, **_pool(call))
+    return _with_divisor(call, means, x)
+
+
+@rule("avg_pool2d_backward avg_pool3d_backward")
+def average_pool_backward(call: Call, gradient: Term, x: Term, *_: Any) -> Term:
+    gradient = _with_divisor(call, _batched(call, gradient), x)
+    counts = int(call.given["count_include_pad"])
+    return _batched(call, x).apply("average_pool_backward", gradient, count_padding=counts, **_pool(call))
+
+
+@rule("_adaptive_avg_pool2d _adaptive_avg_pool3d")
+def adaptive_average_pool(call: Call, x: Term, sizes: list[int]) -> Term:
+    x = x.widened()
+    for axis, size in enumerate(sizes, x.rank - len(sizes)):
+        before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+        if length % size == 0:
+            split = x.reshape([*before, size, length // size, *after])
+            x = split.reduce("mean", [axis + 1]).reshape([*before, size, *after])
+        else:
+            bounds = [(each * length // size, -(-(each + 1) * length // size)) for each in range(size)]
+            x = concat([x.slice(axis, *each).reduce("mean", [axis]) for each in bounds], axis)
+    return x
+
+
+def _transposed_map(call: Call, gradient: Term, along: Callable[[torch.Tensor, int], Any]) -> Term:
+    """The gradient of a linear map that treats each spatial axis on its own.
+
+    `along` applies it to lines [C, L] for one of those axes. On the identity that gives its matrix,
+    which depends only on the sizes, and becomes a constant.
+    """
+    gradient = gradient.widened()
+    count = _spatial_rank(call)
+    for index in range(count):
+        axis = gradient.rank - count + index
+        matrix = along(torch.eye(call.shape[axis], dtype=gradient.dtype), index)
+        gradient = gradient.swap(axis, -1).apply("matmul", call.builder.constant(matrix.T))
+        gradient = gradient.swap(axis, -1)
+    return gradient
+
+
+@rule("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward")
+def adaptive_average_pool_backward(call: Call, gradient: Term, _x: Term) -> Term:
+    sizes = gradient.shape[-_spatial_rank(call) :]
+    return _transposed_map(call, gradient, lambda lines, axis: torch.adaptive_avg_pool1d(lines, [sizes[axis]]))
+
+
+@rule("replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward")
+def replication_pad_backward(call: Call, gradient: Term, _x: Term, padding: list[int]) -> Term:
+    pairs = list(zip(padding[::2], padding[1::2], strict=True))[::-1]
+    pad = find_operator("replication_pad1d")
+    return _transposed_map(call, gradient, lambda lines, axis: pad(lines, pairs[axis]))
+
+
+@rule(
+    "upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward "
+    "_upsample_nearest_exact1d_backward _upsample_nearest_exact2d_backward "
+    "_upsample_nearest_exact3d_backward upsample_linear1d_backward upsample_bilinear2d_backward "
+    "upsample_bicubic2d_backward upsample_trilinear3d_backward"
+)
+def upsample_backward(call: Call, gradient: Term, sizes: list[int], _shape: Any, *rest: Any) -> Term:
+    forward = find_operator(call.name.removesuffix("_backward"))
+    count = len(sizes)
+    corners, scales = rest[:-count], rest[-count:]
+
+    def along(lines: torch.Tensor, axis: int) -> Any:
+        # The lines lie along the last axis of an image whose other spatial axes have size 1.
+        image = lines.reshape([1, len(lines), *[1] * (count - 1), -1])
+        size = [*[1] * (count - 1), sizes[axis]]
+        resized = forward(image, size, *corners, *[None] * (count - 1), scales[axis])
+        return resized.reshape([len(lines), -1])
+
+    return _transposed_map(call, gradient, along)

@@ -1,0 +1,217 @@
+"""Runs PyTorch's own OpInfo samples on tenon, and compares each result with the CPU's.
+
+As a program it prints the counts that docs/pytorch.md gives, and takes names to run only those.
+"""
+
+import collections
+import copy
+import sys
+import warnings
+from dataclasses import dataclass
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map
+
+import tenon.torch
+
+# PyTorch's own defaults for f32.
+RELATIVE, ABSOLUTE = 1.3e-6, 1e-5
+# These have no one right answer.
+UNINITIALISED = ("empty", "new_empty")
+# Tenon has no sparse tensors.
+SPARSE = ("sparse", "to_sparse")
+
+
+@dataclass
+class Outcome:
+    kind: str  # "passed", "host", "wrong" or "not compared"
+    detail: str = ""
+
+
+class RandomnessDetector(TorchDispatchMode):
+    has_drawn = False
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        is_seeded = torch.Tag.nondeterministic_seeded in op.tags
+        before = torch.get_rng_state() if is_seeded else None
+        result = op(*args, **(kwargs or {}))
+        self.has_drawn |= is_seeded and not torch.equal(before, torch.get_rng_state())
+        return result
+
+
+def moved(value, device):
+    """With the same strides, over a copy of the whole storage."""
+    if isinstance(value, torch.Tensor):
+        whole = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
+        return whole.to(device, copy=True).as_strided(value.shape, value.stride(), value.storage_offset())
+    return value
+
+
+def arguments(sample, device):
+    args, kwargs = tree_map(
+        lambda value: moved(value, device), ((sample.input, *sample.args), sample.kwargs)
+    )
+    if "device" in kwargs:
+        kwargs["device"] = device
+    return args, kwargs
+
+
+def as_f64(value):
+    is_f32 = isinstance(value, torch.Tensor) and value.dtype == torch.float32
+    return value.double() if is_f32 else torch.float64 if value is torch.float32 else value
+
+
+def assert_same(found, expected, exact):
+    """Within PyTorch's tolerance of the CPU, or else at most three times as far from f64 as it is.
+
+    `exact` gives the results in f64.
+    """
+    found, expected = tree_leaves(found), tree_leaves(expected)
+    assert len(found) == len(expected)
+    for index, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
+        ours = ours.cpu() if isinstance(ours, torch.Tensor) else ours
+        try:
+            torch.testing.assert_close(ours, theirs, rtol=RELATIVE, atol=ABSOLUTE, equal_nan=True)
+        except AssertionError:
+            is_f32 = isinstance(ours, torch.Tensor) and ours.dtype == theirs.dtype == torch.float32
+            if not is_f32 or ours.shape != theirs.shape:
+                raise
+            truth = tree_leaves(exact())[index]
+            own_error = (theirs - truth).nan_to_num(0, 0, 0).abs().max().item()
+            bound = ABSOLUTE + 3 * own_error
+            torch.testing.assert_close(ours.double(), truth, rtol=RELATIVE, atol=bound, equal_nan=True)
+
+
+def compare(function, sample):
+    """False if the result is random, so that only its type can be compared."""
+    args, kwargs = arguments(sample, "cpu")
+    with RandomnessDetector() as detector:
+        expected = function(*args, **kwargs)
+    ours, our_kwargs = arguments(sample, "tenon")
+    found = function(*ours, **our_kwargs)
+    if detector.has_drawn:
+        for ours, theirs in zip(tree_leaves(found), tree_leaves(expected), strict=True):
+            assert theirs is None or (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        return False
+
+    def exact():
+        args, kwargs = tree_map(as_f64, arguments(sample, "cpu"))
+        return function(*args, **kwargs)
+
+    assert_same(found, expected, exact)
+    return True
+
+
+def with_out(info):
+    def call(*args, **kwargs):
+        def blank(result):
+            return torch.zeros_like(result) if isinstance(result, torch.Tensor) else result
+
+        out = info(*args, **kwargs)
+        out = tuple(map(blank, out)) if isinstance(out, tuple | list) else blank(out)
+        info(*args, **kwargs, out=out)
+        return out
+
+    return call
+
+
+def in_place(info):
+    def call(*args, **kwargs):
+        info.inplace_variant(*args, **kwargs)
+        return args[0]
+
+    return call
+
+
+def gradients(info):
+    def call(*args, **kwargs):
+        tensors = [each for each in tree_leaves(args) if isinstance(each, torch.Tensor)]
+        inputs = [tensors[0].requires_grad_()]
+        results = [
+            each
+            for each in tree_leaves(info(*args, **kwargs))
+            if isinstance(each, torch.Tensor) and each.requires_grad
+        ]
+        weights = [
+            torch.linspace(-1, 2, each.numel()).reshape(each.shape).to(each) for each in results
+        ]
+        return torch.autograd.grad(results, inputs, weights)
+
+    return call
+
+
+FORMS = {"plain": lambda info: info, "out": with_out, "in place": in_place, "gradient": gradients}
+
+
+def works_on_cpu(function, sample):
+    try:
+        args, kwargs = arguments(sample, "cpu")
+        function(*args, **kwargs)
+    except Exception:
+        return False
+    return True
+
+
+def run(info, form="plain", most_samples=None):
+    """A sample that needs the host runs there, and must be right too."""
+    if info.name == "tensor_split":  # PyTorch wants its indices on the CPU.
+        info = copy.copy(info)
+        info.op = lambda x, at, *rest: x.tensor_split(torch.as_tensor(at).cpu(), *rest)
+    function = FORMS[form](info)
+    outcome = Outcome("not compared")
+    torch.manual_seed(0)
+    samples = list(info.sample_inputs("cpu", torch.float32))
+    step = -(-len(samples) // most_samples) if most_samples and samples else 1
+    for sample in samples[::step]:
+        if not works_on_cpu(function, sample):
+            continue
+        try:
+            try:
+                tenon.torch.set_strict(True)
+                is_compared = compare(function, sample)
+            except NotImplementedError as refusal:
+                outcome = Outcome("host", str(refusal))
+                tenon.torch.set_strict(False)
+                is_compared = compare(function, sample)
+        except Exception as error:
+            return Outcome("wrong", f"{sample.summary()}: {type(error).__name__}: {error}")
+        if is_compared and outcome.kind == "not compared":
+            outcome = Outcome("passed")
+    return outcome
+
+
+def operators():
+    return [
+        info
+        for info in op_db
+        if torch.float32 in info.supported_dtypes("cpu")
+        and not info.name.startswith(UNINITIALISED + SPARSE)
+    ]
+
+
+def survey(infos, form="plain", most_samples=None):
+    was_strict = tenon.torch.is_strict()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return {info.full_name: run(info, form, most_samples) for info in infos}
+    finally:
+        tenon.torch.set_strict(was_strict)
+
+
+def main(names):
+    forms = [form for form in FORMS if form in names] or list(FORMS)
+    names = [name for name in names if name not in FORMS]
+    infos = [info for info in operators() if not names or info.name in names]
+    for form in forms:
+        outcomes = survey(infos, form)
+        for name, outcome in outcomes.items():
+            if outcome.detail:
+                print(f"{form}: {outcome.kind}: {name}: {outcome.detail}".replace("\n", " "))
+        print(form, dict(collections.Counter(outcome.kind for outcome in outcomes.values())))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
