@@ -114,6 +114,9 @@ def operator_section(operator: Table) -> Iterator[str]:
         yield f"- Updates `{operator['updates']}` in place when nothing else needs it."
     if names := operator.get("in_place"):
         yield f"- May overwrite {' or '.join(f'`{name}`' for name in names)}."
+    if pairs := [entry for entry in operator["outputs"] if "overwrites" in entry]:
+        listed = ", ".join(f"`{entry['name']}` over `{entry['overwrites']}`" for entry in pairs)
+        yield f"- May write {listed}."
     if attributes := operator.get("attributes"):
         yield "\n| Attribute | Type | Default | Meaning |\n|---|---|---|---|"
         yield from map(attribute_row, attributes)

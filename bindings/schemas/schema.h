@@ -29,8 +29,12 @@ struct Operand {
   bool optional = false;
   bool variadic = false;
   std::optional<Range> domain;
-  std::string indexes;
+  bool finite = false;
+  std::string indexes;          // an input, or an attribute that holds a dimension
+  std::optional<int64_t> axis;  // of that input, in place of the attribute `axis`
+  std::string except;           // an attribute that holds one more valid index
   std::string counts;
+  std::string overwrites;
 };
 
 struct Attribute {
@@ -44,6 +48,7 @@ struct Tolerance {
   std::string kind;
   double ulps = 0;
   std::string length;  // an expression for the number of terms in a result, or empty for 1
+  std::map<std::string, std::string> cancels;  // by output: the size of terms that may cancel
 };
 
 struct CaseInput {

@@ -126,8 +126,12 @@ std::vector<Operand> parse_operands(View list) {
                         .optional = item["optional"].value_or(false),
                         .variadic = item["variadic"].value_or(false),
                         .domain = range(item["domain"]),
+                        .finite = item["finite"].value_or(false),
                         .indexes = text(item["indexes"]),
-                        .counts = text(item["counts"])});
+                        .axis = item["axis"].value<int64_t>(),
+                        .except = text(item["except"]),
+                        .counts = text(item["counts"]),
+                        .overwrites = text(item["overwrites"])});
   }
   return operands;
 }
@@ -199,7 +203,7 @@ Case parse_case(View item, const Schema& schema) {
 
 Schema parse_table(View root) {
   const View tolerance = root["tolerance"];
-  check_keys(tolerance, {"kind", "ulps", "length"}, "the tolerance");
+  check_keys(tolerance, {"kind", "ulps", "length", "cancels"}, "the tolerance");
   Schema schema{.name = text(root["name"]),
                 .version = root["version"].value_or(1U),
                 .operator_class = text(root["class"]),
@@ -211,6 +215,9 @@ Schema parse_table(View root) {
                 .tolerance = {.kind = text(tolerance["kind"]),
                               .ulps = tolerance["ulps"].value_or(0.0),
                               .length = text(tolerance["length"])}};
+  for (const std::string& output : keys(tolerance["cancels"])) {
+    schema.tolerance.cancels[output] = text(tolerance["cancels"][output]);
+  }
   for (const std::string& name : keys(root["types"])) {
     const View variable = root["types"][name];
     schema.types.push_back({name, expand_dtypes(texts(variable)), text(variable["widens_to"])});

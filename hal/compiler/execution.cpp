@@ -148,7 +148,7 @@ void check_indices(const IndexCheck& check, const Place& place, Stream& stream) 
     int64_t index = 0;
     std::memcpy(&index, &bytes[position * size], size);
     index = type.dtype == TN_I32 ? static_cast<int32_t>(index) : index;
-    if (index < check.lowest || index > check.highest) {
+    if ((index < check.lowest || index > check.highest) && index != check.exception) {
       fail(TN_ERROR_OUT_OF_RANGE, "{}: the index {} is out of range: it must be from {} to {}",
            check.node->title(), index, check.lowest, check.highest);
     }

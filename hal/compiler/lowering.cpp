@@ -148,7 +148,7 @@ class Lowering {
     }
     if (const std::optional<Operand>& destination = destinations_[id]) {
       const auto may_alias = [&](size_t input) {
-        return output == 0 && schema.input(input).may_be_overwritten;
+        return schema.input(input).overwritten_by == output;
       };
       // An earlier output of this step may have taken the storage, to update it in place.
       const bool is_taken =

@@ -144,13 +144,18 @@ class Scheduler {
     const Node& node = step.node;
     const Operand& indices = step.inputs[spec.input];
     IndexCheck check{&node, locate(indices), indices.evaluate(symbols_)};
-    const Shape& target = step.inputs[spec.target].shape;
-    const int64_t length =
-        target.at(spec.holds_lengths ? 1 : node.integer("axis")).evaluate(symbols_);
+    const Dim& extent =
+        spec.extent_attribute.empty()
+            ? step.inputs[spec.target].shape.at(spec.axis ? *spec.axis : node.integer("axis"))
+            : node.dim(spec.extent_attribute);
+    const int64_t length = extent.evaluate(symbols_);
     const bool allows_negative =
         node.schema->find_attribute("negative_indices") && node.flag("negative_indices");
     check.lowest = allows_negative ? -length : 0;
     check.highest = spec.holds_lengths ? length : length - 1;
+    if (!spec.exception_attribute.empty()) {
+      check.exception = node.integer(spec.exception_attribute);
+    }
     return check;
   }
 

@@ -51,6 +51,7 @@ struct IndexCheck {
   tn_tensor_type type;
   int64_t lowest;
   int64_t highest;
+  std::optional<int64_t> exception;  // allowed too
 };
 
 // In a profiled program: waits, and adds the time since the last one to a step's.

@@ -142,8 +142,8 @@ size_t input_named(const Schema& schema, std::string_view name) {
 }
 
 OperandSpec parse_operand(const Schema& schema, const toml::table& table) {
-  refuse_unknown_keys(table,
-                      {"name", "type", "optional", "variadic", "domain", "indexes", "counts"});
+  refuse_unknown_keys(table, {"name", "type", "optional", "variadic", "domain", "finite", "indexes",
+                              "axis", "except", "counts", "overwrites"});
   OperandSpec spec{
       .name = required_key<std::string>(table, "name"),
       .type = required_key<std::string>(table, "type"),
@@ -159,6 +159,47 @@ OperandSpec parse_operand(const Schema& schema, const toml::table& table) {
   return spec;
 }
 
+bool has_attribute(const Schema& schema, std::string_view name, AttributeType type) {
+  const std::optional<size_t> index = schema.find_attribute(name);
+  return index && schema.attributes[*index].type == type;
+}
+
+std::optional<IndexSpec> parse_indices(const Schema& schema, size_t input,
+                                       const toml::table& table) {
+  if (const auto counted = optional_key<std::string>(table, "counts")) {
+    return IndexSpec{
+        .input = input, .target = input_named(schema, *counted), .axis = 1, .holds_lengths = true};
+  }
+  const auto target = optional_key<std::string>(table, "indexes");
+  if (!target) {
+    return std::nullopt;
+  }
+  IndexSpec spec{.input = input,
+                 .axis = optional_key<int64_t>(table, "axis"),
+                 .exception_attribute = optional_key<std::string>(table, "except").value_or("")};
+  if (table.contains("except") &&
+      !has_attribute(schema, spec.exception_attribute, AttributeType::integer)) {
+    malformed("except must name an integer attribute, and names {}", spec.exception_attribute);
+  }
+  if (has_attribute(schema, *target, AttributeType::dim)) {
+    spec.extent_attribute = *target;
+    return spec;
+  }
+  spec.target = input_named(schema, *target);
+  if (!spec.axis && !schema.find_attribute("axis")) {
+    malformed("an input that indexes another needs the attribute axis, or an axis of its own");
+  }
+  return spec;
+}
+
+void allow_overwriting(Schema& schema, std::string_view input, size_t output) {
+  std::optional<size_t>& writer = schema.inputs[input_named(schema, input)].overwritten_by;
+  if (writer.value_or(output) != output) {
+    malformed("two outputs overwrite {}", input);
+  }
+  writer = output;
+}
+
 void parse_operands(const toml::table& table, Schema& schema) {
   const std::vector<const toml::table*> inputs = list_key<toml::table>(table, "inputs");
   for (const toml::table* input : inputs) {
@@ -170,27 +211,24 @@ void parse_operands(const toml::table& table, Schema& schema) {
     }
   }
   for (const toml::table* output : list_key<toml::table>(table, "outputs")) {
+    if (const auto input = optional_key<std::string>(*output, "overwrites")) {
+      allow_overwriting(schema, *input, schema.outputs.size());
+    }
     schema.outputs.push_back(parse_operand(schema, *output));
   }
   if (schema.outputs.empty()) {
     malformed("it has no outputs");
   }
   for (size_t index = 0; index < inputs.size(); ++index) {
-    if (schema.indices &&
-        (inputs[index]->contains("indexes") || inputs[index]->contains("counts"))) {
-      malformed("only one input may have indexes or counts");
-    }
-    if (const auto target = optional_key<std::string>(*inputs[index], "indexes")) {
-      schema.indices = {index, input_named(schema, *target), false};
-      if (!schema.find_attribute("axis")) {
-        malformed("an input that indexes another needs the attribute axis");
+    if (std::optional<IndexSpec> indices = parse_indices(schema, index, *inputs[index])) {
+      if (schema.indices) {
+        malformed("only one input may have indexes or counts");
       }
-    } else if (const auto counted = optional_key<std::string>(*inputs[index], "counts")) {
-      schema.indices = {index, input_named(schema, *counted), true};
+      schema.indices = std::move(indices);
     }
   }
   for (const std::string& name : texts(table, "in_place")) {
-    schema.inputs[input_named(schema, name)].may_be_overwritten = true;
+    allow_overwriting(schema, name, 0);
   }
   if (const auto updated = optional_key<std::string>(table, "updates")) {
     schema.updated_input = input_named(schema, *updated);

@@ -55,14 +55,18 @@ struct OperandSpec {
   std::string type;  // a variable, a dtype, or an attribute that holds one
   bool is_optional = false;
   bool is_variadic = false;
-  bool may_be_overwritten = false;
+  std::optional<size_t> overwritten_by;  // for an input: the output that may take its place
 };
 
-// An input whose values select from another, and can therefore be out of range.
+// An input whose values select from another, or count up to an attribute, and can therefore be out
+// of range.
 struct IndexSpec {
-  size_t input;
-  size_t target;
-  bool holds_lengths;
+  size_t input = 0;
+  size_t target = 0;
+  std::optional<int64_t> axis;  // of the target, in place of the node's attribute `axis`
+  bool holds_lengths = false;
+  std::string extent_attribute;     // in place of a target
+  std::string exception_attribute;  // holds a value that is allowed too
 };
 
 enum class OperatorClass : uint8_t { core, composite, runtime };

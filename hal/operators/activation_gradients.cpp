@@ -77,7 +77,7 @@ void define_activation_gradients(Definitions& definitions) {
   };
   definitions.expansions["sigmoid_backward"] = [](Builder& builder) {
     const Expr y = builder.input(0).widened();
-    builder.output(gradient_of(builder) * (y.literal(1) - y) * y);
+    builder.output(gradient_of(builder) * (y * (y.literal(1) - y)));
   };
   definitions.expansions["tanh_backward"] = [](Builder& builder) {
     const Expr y = builder.input(0).widened();

@@ -11,7 +11,7 @@ namespace {
 
 Schema make_fused_schema() {
   Schema schema{.name = portable::fused_operator.name, .version = portable::fused_operator.version};
-  schema.inputs = {{.name = "inputs", .is_variadic = true, .may_be_overwritten = true}};
+  schema.inputs = {{.name = "inputs", .is_variadic = true, .overwritten_by = 0}};
   schema.outputs = {{.name = "results", .is_variadic = true}};
   schema.attributes = {{.name = "program", .type = AttributeType::integers},
                        {.name = "shape", .type = AttributeType::dims}};

@@ -15,25 +15,83 @@ namespace tenon::hal {
 namespace {
 
 // Lowered from O1.
-constexpr std::string_view products[] = {
-    "attention", "convolution", "convolution_transposed", "fused_convolution", "linear", "matmul"};
+constexpr std::string_view products[] = {"attention",
+                                         "attention_backward",
+                                         "convolution",
+                                         "convolution_backward_weight",
+                                         "convolution_transposed",
+                                         "fused_convolution",
+                                         "linear",
+                                         "matmul"};
 // They round nothing, so they take their inputs' precision and never need a cast.
-constexpr std::string_view exact_operators[] = {
-    "abs",        "argmax",        "argmin",     "broadcast",
-    "cast",       "ceil",          "concat",     "copy",
-    "equal",      "floor",         "gather",     "gather_elements",
-    "greater",    "greater_equal", "is_nan",     "less",
-    "less_equal", "max_pool",      "neg",        "not_equal",
-    "pad",        "reduce_max",    "reduce_min", "relu",
-    "reshape",    "round",         "scatter",    "scatter_elements",
-    "sign",       "slice",         "sort",       "transpose"};
+constexpr std::string_view exact_operators[] = {"abs",
+                                                "argmax",
+                                                "argmin",
+                                                "broadcast",
+                                                "cast",
+                                                "ceil",
+                                                "concat",
+                                                "copy",
+                                                "equal",
+                                                "floor",
+                                                "gather",
+                                                "gather_elements",
+                                                "greater",
+                                                "greater_equal",
+                                                "is_nan",
+                                                "less",
+                                                "less_equal",
+                                                "max_pool",
+                                                "max_pool_indices",
+                                                "neg",
+                                                "not_equal",
+                                                "pad",
+                                                "reduce_max",
+                                                "reduce_min",
+                                                "relu",
+                                                "relu_backward",
+                                                "reshape",
+                                                "round",
+                                                "scatter",
+                                                "scatter_elements",
+                                                "sign",
+                                                "slice",
+                                                "sort",
+                                                "transpose"};
 // Kept in f32 below O3: their results leave the range of 16 bits, or feed everything after them.
 // Quantised weights are small already.
-constexpr std::string_view sensitive_operators[] = {
-    "batch_norm",  "cos",         "cumprod",    "cumsum",      "exp",      "expm1",
-    "layer_norm",  "log",         "log1p",      "log_softmax", "pow",      "quantized_linear",
-    "reduce_mean", "reduce_prod", "reduce_sum", "remainder",   "rms_norm", "rsqrt",
-    "sin",         "softmax"};
+constexpr std::string_view sensitive_operators[] = {"adamw_step",
+                                                    "batch_norm",
+                                                    "batch_norm_backward",
+                                                    "batch_norm_training",
+                                                    "cos",
+                                                    "cross_entropy",
+                                                    "cross_entropy_backward",
+                                                    "cumprod",
+                                                    "cumsum",
+                                                    "embedding_backward",
+                                                    "exp",
+                                                    "expm1",
+                                                    "layer_norm",
+                                                    "layer_norm_backward",
+                                                    "log",
+                                                    "log1p",
+                                                    "log_softmax",
+                                                    "log_softmax_backward",
+                                                    "pow",
+                                                    "quantized_linear",
+                                                    "reduce_mean",
+                                                    "reduce_prod",
+                                                    "reduce_sum",
+                                                    "remainder",
+                                                    "rms_norm",
+                                                    "rms_norm_backward",
+                                                    "rsqrt",
+                                                    "sgd_step",
+                                                    "sin",
+                                                    "softmax",
+                                                    "softmax_backward",
+                                                    "unscale"};
 // Their results are of ordinary size whatever their inputs are.
 constexpr std::string_view bounded_operators[] = {"cos", "layer_norm", "rms_norm", "sigmoid",
                                                   "sin", "softmax",    "tanh"};
@@ -175,7 +233,7 @@ class Mixer {
     if (node.schema->input(index).name != "bias") {
       return is_constant(input) && is_extreme(input);
     }
-    if (node.schema->name == "attention") {
+    if (node.schema->name.starts_with("attention")) {
       return false;
     }
     return is_constant(input) ? magnitude_of(input) > largest_ : is_extreme(input);
@@ -262,7 +320,7 @@ class Mixer {
     for (size_t index = 0; index < inputs.size(); ++index) {
       if (is_float_operand(node, index)) {
         const Expr input = graph_->input(node, index);
-        const bool is_mask = node.schema->name == "attention" &&
+        const bool is_mask = node.schema->name.starts_with("attention") &&
                              node.schema->input(index).name == "bias" && !narrow_source(input);
         inputs[index] = (is_mask ? narrowed_bias(input) : narrowed(input)).id();
       }

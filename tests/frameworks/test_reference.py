@@ -8,7 +8,9 @@ import math
 import tomllib
 
 import pytest
+import pytorch_training  # noqa: F401 (it adds to OPERATORS)
 import torch
+import training_cases  # noqa: F401 (it adds to CASES)
 from pytorch_operators import OPERATORS
 from reference_cases import CASES, DTYPES
 
@@ -17,7 +19,7 @@ from tenon._schemas import texts
 
 SCHEMAS = {name: tomllib.loads(text) for name, text in texts().items()}
 # PyTorch's generator lays its counters out differently; see test_reference_integers.py.
-NOT_IN_PYTORCH = {"random"}
+NOT_IN_PYTORCH = {"random", "dropout"}
 
 FLOATS = ["f16", "bf16", "f32", "f64"]
 SIGNED = ["i8", "i16", "i32", "i64"]
@@ -40,6 +42,8 @@ SUM_ERROR = 1e-13
 def dtypes_of(schema):
     if "T" in schema.get("types", {}):
         names = schema["types"]["T"]
+    elif schema["inputs"]:
+        names = [schema["inputs"][0]["type"]]
     else:
         names = next(entry["choices"] for entry in schema["attributes"] if entry["name"] == "dtype")
     return [dtype for name in names for dtype in GROUPS.get(name, [name])]

@@ -45,6 +45,20 @@ def test_random_is_philox(seed, offset):
     assert reals.tolist() == [(word >> 8) / 2**24 for word in words]
 
 
+@pytest.mark.parametrize("probability", [0, 0.3, 1])
+def test_dropout_keeps_what_philox_says(probability):
+    x = np.arange(1.0, 22).reshape(3, 7)
+    kept = [(philox(5 + i // 4, 9)[i % 4] >> 8) / 2**24 >= probability for i in range(21)]
+    state = on_reference([9, 5], np.uint64)
+    result, mask = tenon.ops.dropout(on_reference(x, np.float64), state, probability=probability)
+    assert mask.numpy().ravel().tolist() == kept
+    expected = [
+        value / (1 - probability) if is_kept else 0
+        for value, is_kept in zip(x.ravel(), kept, strict=True)
+    ]
+    assert result.numpy().ravel().tolist() == expected
+
+
 @pytest.mark.parametrize(
     ("name", "function"),
     {

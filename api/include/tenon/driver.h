@@ -98,8 +98,9 @@ typedef struct tn_driver_binding {
 typedef struct tn_driver_launch {
   uint64_t size;
   tn_driver_plan* plan;
-  /* As in the node. An output overlaps nothing, unless its schema has `in_place` or `updates`: then
-   * it may be, or is, exactly that input. */
+  /* As in the node. An output overlaps nothing, but for what its schema says. The first may be
+   * exactly an input that `in_place` lists, and is exactly the one that `updates` names. Any output
+   * may be exactly the input that its own `overwrites` names, whether or not the others are. */
   const tn_driver_binding* inputs;
   const tn_driver_binding* outputs;
   tn_driver_binding workspace; /* this launch's own; its contents are unspecified */

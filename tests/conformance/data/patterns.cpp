@@ -155,7 +155,7 @@ class Filler {
     for (size_t index = 0; index < count_; ++index) {
       if (floats_) {
         set(index, random_.real(range.low, range.high));
-      } else if (low < high) {
+      } else if (low < high || range.low == range.high) {
         set(index, static_cast<double>(random_.integer(low, high)));
       } else {
         // A domain this narrow keeps products from vanishing. Odd integers do the same.

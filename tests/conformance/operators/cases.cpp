@@ -217,9 +217,12 @@ class Generator {
       return names;
     }
     // Sums of numbers of every magnitude would overflow in one order and not in another.
-    std::vector<std::string> names = {"ordinary", "nan"};
-    if (kind != "composite") {
-      names.emplace_back("infinity");
+    std::vector<std::string> names = {"ordinary"};
+    if (!body_.operand(first).finite) {
+      names.emplace_back("nan");
+      if (kind != "composite") {
+        names.emplace_back("infinity");
+      }
     }
     if (!first.domain) {
       names.insert(names.end(), {"negative", "large_mean", "large"});
@@ -332,19 +335,41 @@ class Generator {
     }
   }
 
-  void add_in_place() {
-    for (size_t index = 0; index < body_.inputs.size(); ++index) {
-      const std::string name = input_name(index);
-      if (name != schema_->updates && std::ranges::count(schema_->in_place, name) == 0) {
-        continue;
+  [[nodiscard]] std::optional<size_t> output_overwriting(const std::string& input) const {
+    if (input == schema_->updates || std::ranges::count(schema_->in_place, input) != 0) {
+      return 0;
+    }
+    const auto found = std::ranges::find(schema_->outputs, input, &schemas::Operand::overwrites);
+    return found == schema_->outputs.end()
+               ? std::nullopt
+               : std::optional<size_t>(found - schema_->outputs.begin());
+  }
+
+  void add_in_place(const std::string& name, Trial trial) {
+    for (const auto& [prefix, layout] : {std::pair("", Layout::dense),
+                                         {"transposed_", Layout::transposed},
+                                         {"offset_", Layout::offset}}) {
+      for (const auto& [input, output] : trial.overwritten) {
+        trial.inputs[input].layout = layout;
       }
-      Trial trial = body_;
-      trial.overwritten = index;
-      add("in_place/" + name, {trial});
-      trial.inputs[index].layout = Layout::transposed;
-      add("in_place/transposed_" + name, {trial});
-      trial.inputs[index].layout = Layout::offset;
-      add("in_place/offset_" + name, {trial});
+      add(fmt::format("in_place/{}{}", prefix, name), {trial});
+    }
+  }
+
+  void add_in_place() {
+    Trial together = body_;
+    for (size_t index = 0; index < body_.inputs.size(); ++index) {
+      if (const std::optional<size_t> output = output_overwriting(input_name(index))) {
+        Trial alone = body_;
+        alone.overwritten[index] = *output;
+        add_in_place(input_name(index), alone);
+        if (!together.replaced_by(*output)) {
+          together.overwritten[index] = *output;
+        }
+      }
+    }
+    if (together.overwritten.size() > 1) {
+      add_in_place("all", together);
     }
   }
 

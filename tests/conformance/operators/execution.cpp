@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 
 #include "tests/conformance/operators/tolerance.h"
@@ -35,7 +36,7 @@ class Launch {
     for (size_t index = 0; index < data.size(); ++index) {
       const TrialInput& input = trial.inputs[index];
       if (input.source == Source::memory) {
-        const uint8_t byte = trial.overwritten == index ? poison.written : poison.read;
+        const uint8_t byte = trial.overwritten.contains(index) ? poison.written : poison.read;
         inputs_.emplace_back(index, guarded(data[index].type(), input.layout, byte, &data[index]));
       }
       if (input.source == Source::scalar) {
@@ -49,9 +50,12 @@ class Launch {
   // Gives the status of the work.
   tn_status run(const Operator& compiled, const std::vector<tn_tensor_type>& output_types) {
     std::vector<Binding> targets;
-    for (size_t index = trial_.overwritten ? 1 : 0; index < output_types.size(); ++index) {
-      outputs_.push_back(guarded(output_types[index], trial_.output_layout, poison_.written));
-      targets.push_back(outputs_.back().binding());
+    for (size_t index = 0; index < output_types.size(); ++index) {
+      if (!trial_.replaced_by(index)) {
+        outputs_.emplace_back(index,
+                              guarded(output_types[index], trial_.output_layout, poison_.written));
+        targets.push_back(outputs_.back().second.binding());
+      }
     }
     const auto workspace_size = static_cast<int64_t>(compiled.workspace_size());
     if (workspace_size != 0) {
@@ -66,21 +70,25 @@ class Launch {
 
   // Reads the outputs, and checks that nothing else changed.
   Tensors collect() {
-    Tensors results;
+    std::map<size_t, Tensor> by_output;
     for (auto& [index, buffer] : inputs_) {
       const std::string what = "the input '" + trial_.operand(trial_.inputs[index]).name + "'";
-      if (trial_.overwritten == index) {
-        results.push_back(buffer.read_output(stream_, what));
+      if (trial_.overwritten.contains(index)) {
+        by_output.emplace(trial_.overwritten.at(index), buffer.read_output(stream_, what));
       } else {
         buffer.check_unchanged(stream_, what);
       }
     }
-    for (GuardedBuffer& buffer : outputs_) {
-      const std::string& name = trial_.schema->outputs[results.size()].name;
-      results.push_back(buffer.read_output(stream_, "the output '" + name + "'"));
+    for (auto& [index, buffer] : outputs_) {
+      const std::string& name = trial_.schema->outputs[index].name;
+      by_output.emplace(index, buffer.read_output(stream_, "the output '" + name + "'"));
     }
     if (workspace_) {
       workspace_->read_output(stream_, "the workspace");
+    }
+    Tensors results;
+    for (auto& [index, tensor] : by_output) {
+      results.push_back(std::move(tensor));
     }
     return results;
   }
@@ -99,7 +107,7 @@ class Launch {
   Poison poison_;
   std::vector<std::pair<size_t, GuardedBuffer>> inputs_;  // with their index in the trial
   std::vector<Binding> bindings_;
-  std::vector<GuardedBuffer> outputs_;
+  std::vector<std::pair<size_t, GuardedBuffer>> outputs_;  // with their index in the schema
   std::optional<GuardedBuffer> workspace_;
 };
 

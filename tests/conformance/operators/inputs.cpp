@@ -27,6 +27,10 @@ void fill_indices(Tensor& tensor, const Trial& trial, const TrialInput& input, R
   if (count >= 4) {
     tensor.set_bits(2, tensor.bits(1));
   }
+  if (const Value* exception = trial.attribute(trial.operand(input).except);
+      exception != nullptr && count >= 5) {
+    tensor.set_integer(3, exception->integer());
+  }
   if (trial.bad_index == BadIndex::past_end) {
     tensor.set_integer(count - 1, high + 1);
   } else if (trial.bad_index == BadIndex::before_start) {

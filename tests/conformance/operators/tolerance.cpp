@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 #include <sstream>
 
 namespace tenon::conformance {
@@ -106,6 +107,48 @@ std::vector<double> term_magnitudes(const std::string& kind, const Oracle& oracl
   throw Error(TN_ERROR_INVALID_DATA, "there is no kind of tolerance named '" + kind + "'");
 }
 
+double greatest_finite(std::span<const double> magnitudes) {
+  double greatest = 0;
+  for (const double magnitude : magnitudes) {
+    greatest = std::isfinite(magnitude) ? std::max(greatest, magnitude) : greatest;
+  }
+  return greatest;
+}
+
+// The size of an input: that of its largest row, or for a divisor, of its smallest.
+double input_size(const Tensor& input, bool is_divisor) {
+  const std::vector<double> magnitudes = magnitudes_of(input);
+  double size = greatest_finite(magnitudes);
+  const auto row = static_cast<size_t>(input.shape().empty() ? 1 : input.shape().back());
+  for (size_t start = 0; is_divisor && start < magnitudes.size(); start += row) {
+    const double row_size = greatest_finite(std::span(magnitudes).subspan(start, row));
+    size = row_size == 0 ? size : std::min(size, row_size);
+  }
+  return size;
+}
+
+// The size of terms that cancel in an output whatever the inputs are, so that no nudge shows them.
+double cancelled_magnitude(const Trial& trial, const Tensors& inputs, size_t output) {
+  const auto& cancels = trial.schema->tolerance.cancels;
+  const auto found = cancels.find(trial.schema->outputs[output].name);
+  if (found == cancels.end()) {
+    return 0;
+  }
+  std::istringstream words("* " + found->second);
+  double magnitude = 1;
+  for (std::string operation, name; words >> operation >> name;) {
+    const bool is_divisor = operation == "/";
+    double factor = 1;
+    if (const TrialInput* input = trial.find_input(name)) {
+      factor = input_size(inputs[static_cast<size_t>(input - trial.inputs.data())], is_divisor);
+    } else if (const Value* attribute = trial.attribute(name)) {
+      factor = std::abs(attribute->real());
+    }
+    magnitude *= is_divisor && factor != 0 ? 1 / factor : factor;
+  }
+  return magnitude;
+}
+
 // Most activations leave the sum of the terms' sizes about as it is. One that levels off hides that
 // sum, and a steep slope magnifies its error.
 void account_for_activation(Session& session, Trial trial, const Tensors& inputs,
@@ -152,8 +195,9 @@ std::vector<Expectation> expect_within_bounds(Session& session, Trial trial, Ten
       if (tolerance.kind == "reduction" && trial.attribute("activation") != nullptr) {
         account_for_activation(session, trial, inputs, allowed);
       }
+      const double cancelled = cancelled_magnitude(trial, inputs, expected.size());
       for (double& bound : allowed) {
-        bound = (ulps == 0 ? 0 : ulps * format.epsilon() * bound) +
+        bound = (ulps == 0 ? 0 : ulps * format.epsilon() * (bound + cancelled)) +
                 ((ulps + 1) * format.least_normal());
       }
     }

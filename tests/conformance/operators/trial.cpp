@@ -44,6 +44,15 @@ const Value* Trial::attribute(const std::string& name) const {
   return schemas::attribute_value(*schema, attributes, name);
 }
 
+std::optional<size_t> Trial::replaced_by(size_t output) const {
+  for (const auto& [input, writer] : overwritten) {
+    if (writer == output) {
+      return input;
+    }
+  }
+  return std::nullopt;
+}
+
 bool Trial::is_index(const TrialInput& input) const {
   return !operand(input).indexes.empty() || !operand(input).counts.empty();
 }
@@ -52,8 +61,12 @@ int64_t Trial::index_extent(const TrialInput& input) const {
   if (!operand(input).counts.empty()) {
     return find_input(operand(input).counts)->shape.at(1);
   }
-  const Dims& shape = find_input(operand(input).indexes)->shape;
-  const int64_t axis = attribute("axis")->integer();
+  const schemas::Operand& indices = operand(input);
+  if (const Value* extent = attribute(indices.indexes)) {
+    return extent->integer();
+  }
+  const Dims& shape = find_input(indices.indexes)->shape;
+  const int64_t axis = indices.axis ? *indices.axis : attribute("axis")->integer();
   return shape.at(static_cast<size_t>(axis < 0 ? axis + std::ssize(shape) : axis));
 }
 
@@ -73,7 +86,7 @@ Trial plain(Trial trial) {
     input.source = Source::memory;
   }
   trial.output_layout = Layout::dense;
-  trial.overwritten.reset();
+  trial.overwritten.clear();
   return trial;
 }
 
@@ -93,8 +106,8 @@ Graph build_graph(const Runtime& runtime, const Trial& trial, const Tensors& dat
   out_types.clear();
   for (size_t index = 0; index < results.size(); ++index) {
     out_types.push_back(graph.type(results[index]));
-    if (index == 0 && trial.overwritten) {
-      graph.update_state(given[*trial.overwritten], results[0]);
+    if (const std::optional<size_t> input = trial.replaced_by(index)) {
+      graph.update_state(given[*input], results[index]);
     } else if (trial.output_layout == Layout::dense) {
       graph.output(schema.outputs[index].name, results[index]);
     } else {

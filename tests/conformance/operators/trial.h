@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,7 +38,7 @@ struct Trial {
   std::vector<TrialInput> inputs;
   NamedValues attributes;
   Layout output_layout = Layout::dense;
-  std::optional<size_t> overwritten;  // the input that the first output replaces
+  std::map<size_t, size_t> overwritten;  // by input: the output that replaces it
   BadIndex bad_index = BadIndex::none;
   bool all_edges = false;  // the inputs hold every combination of their special values
 
@@ -46,6 +47,9 @@ struct Trial {
   }
   [[nodiscard]] const TrialInput* find_input(const std::string& name) const;
   [[nodiscard]] const Value* attribute(const std::string& name) const;
+
+  // The input that an output replaces, if any.
+  [[nodiscard]] std::optional<size_t> replaced_by(size_t output) const;
 
   // Whether an input holds indices or lengths, as opposed to data.
   [[nodiscard]] bool is_index(const TrialInput& input) const;

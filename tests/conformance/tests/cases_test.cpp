@@ -52,6 +52,8 @@ TEST_CASE("every schema has cases in every dtype, and quick ones") {
 
 TEST_CASE("the derivation finds the shapes and attributes that matter") {
   for (const char* name : {
+           "operators/adamw_step/f32/in_place/all",
+           "operators/adamw_step/f32/in_place/second_moment",
            "operators/add/f16/sizes/scalar",
            "operators/add/i64/sizes/b_is_a_column",
            "operators/add/f32/in_place/transposed_a",
@@ -61,6 +63,8 @@ TEST_CASE("the derivation finds the shapes and attributes that matter") {
            "operators/cast/f64/values/edges/dtype=bf16",
            "operators/convolution/f32/sizes/x.0=70001",
            "operators/convolution/f32/layouts/channels_last",
+           "operators/cross_entropy/f32+i32/bad_index/before_start",
+           "operators/embedding_backward/f32/bad_index/past_end",
            "operators/gather/f32+i32/values/ordinary/negative_indices=1",
            "operators/linear/f32+f16/bindings/transposed_constants",
            "operators/matmul/f32/sizes/a.2=0",

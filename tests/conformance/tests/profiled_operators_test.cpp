@@ -14,36 +14,51 @@ namespace {
 
 constexpr std::string_view released = R"(
 abs: x
+adamw_step: parameter first_moment second_moment gradient learning_rate first_rate second_rate weight_decay step skip epsilon
 add: a b
 argmax: x axis keep_dims last
 attention: query key value lengths mask bias scale causal=none|top_left|bottom_right hidden_row=zero|nan I:i32 I:i64
+attention_backward: query key value gradient mask bias scale causal=none|top_left|bottom_right
 average_pool: x kernel strides dilations pads_begin pads_end ceil_mode count_padding
+average_pool_backward: x gradient kernel strides dilations pads_begin pads_end ceil_mode count_padding
 batch_norm: x mean variance weight bias epsilon
+batch_norm_backward: x gradient mean inverse_deviation weight
+batch_norm_training: x weight bias epsilon
 broadcast: x shape
 cast: x dtype=bool|i8|i16|i32|i64|u8|u16|u32|u64|f16|bf16|f32|f64
 clamp: x low high
 concat: parts axis
 convolution: x weight bias strides dilations pads_begin pads_end groups
+convolution_backward_weight: x gradient kernel strides dilations pads_begin pads_end groups
 convolution_transposed: x weight bias strides dilations pads_begin pads_end output_padding groups
 copy: x
 cos: x
+cross_entropy: logits labels ignored_label I:i32 I:i64
+cross_entropy_backward: logits labels gradient ignored_label I:i32 I:i64
 cumsum: x axis exclusive reverse
 div: a b rounding=truncate|floor
+dropout: x state probability
+embedding_backward: gradient indices rows padding_index I:i32 I:i64
 equal: a b
 erf: x
 exp: x
 gather: data indices axis negative_indices I:i32 I:i64
 gather_elements: data indices axis negative_indices I:i32 I:i64
 gelu: x approximation=none|tanh
+gelu_backward: x gradient approximation=none|tanh
 greater: a b
 is_nan: x
 layer_norm: x weight bias epsilon
+layer_norm_backward: x gradient weight epsilon
 less: a b
 linear: x weight bias addend activation=none|relu|gelu|gelu_tanh|silu|sigmoid|tanh|leaky_relu|hard_swish|relu6 slope
 log: x
 log_softmax: x axis
+log_softmax_backward: y gradient axis
 matmul: a b
 max_pool: x kernel strides dilations pads_begin pads_end ceil_mode
+max_pool_backward: x gradient kernel strides dilations pads_begin pads_end ceil_mode
+max_pool_indices: x kernel strides dilations pads_begin pads_end ceil_mode
 maximum: a b
 minimum: a b
 mul: a b
@@ -55,24 +70,33 @@ reduce_max: x axes keep_dims
 reduce_mean: x axes keep_dims
 reduce_sum: x axes keep_dims
 relu: x
+relu_backward: x gradient
 reshape: x shape
 rms_norm: x weight epsilon
+rms_norm_backward: x gradient weight epsilon
 rotary: x cos sin pairing=halves|adjacent
 rsqrt: x
 scatter: data indices updates axis negative_indices reduction=replace|add I:i32 I:i64
 scatter_elements: data indices updates axis negative_indices reduction=replace|add I:i32 I:i64
 select: condition a b
+sgd_step: parameter velocity gradient learning_rate momentum weight_decay skip dampening nesterov
 sigmoid: x
+sigmoid_backward: y gradient
 sign: x
 silu: x
+silu_backward: x gradient
 sin: x
 slice: x axis start end step
 softmax: x axis
+softmax_backward: y gradient axis
 sqrt: x
 sub: a b
 swiglu: gate x
 tanh: x
+tanh_backward: y gradient
 transpose: x permutation
+unscale: gradient inverse_scale overflowed
+update_loss_scale: scale good_steps overflowed growth backoff interval
 )";
 
 // The inputs, the attributes with their choices, and the dtypes that a profile does not spell out.

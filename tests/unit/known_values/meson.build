@@ -9,7 +9,8 @@ known_values = executable(
   'numerics_test.cpp',
   'rewriting_test.cpp',
   'sizes_test.cpp',
-  dependencies: [test_dep, tenon_cpp_dep, reference_dep],
+  'training_test.cpp',
+  dependencies: [test_dep, tenon_cpp_dep, reference_dep, schema_reader_dep],
 )
 
 # The kunlun profile of sim is left out, since it has no bf16.

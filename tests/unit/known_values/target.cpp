@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "bindings/schemas/schema.h"
+
 namespace tenon::known_values {
 namespace {
 
@@ -134,6 +136,15 @@ Array run(const std::string& name, const std::vector<Array>& inputs,
   return launch_with_dense_output(Operator(device(), describe({name, inputs, attributes})), inputs);
 }
 
+Array run_for_output(const Node& node, size_t output) {
+  Program program;
+  std::vector<tn_tensor_id> inputs;
+  for (const Array& input : node.inputs) {
+    inputs.push_back(program.input(input));
+  }
+  return program.run(program.outputs(node.name, inputs, node.attributes).at(output));
+}
+
 Array run_into(const Array& output, const Node& node) {
   OperatorDescription description = describe(node);
   description.outputs = {output.type};
@@ -150,12 +161,22 @@ Program::Program() : graph_(runtime()) {}
 
 tn_tensor_id Program::input(const Array& array) {
   inputs_.push_back(array);
-  return graph_.input("input " + std::to_string(inputs_.size()), array.type);
+  return input_ids_.emplace_back(
+      graph_.input("input " + std::to_string(inputs_.size()), array.type));
 }
 
 tn_tensor_id Program::node(const std::string& name, const std::vector<tn_tensor_id>& inputs,
                            const NamedValues& attributes) {
   return graph_.node(name, inputs, attributes);
+}
+
+std::vector<tn_tensor_id> Program::outputs(const std::string& name,
+                                           const std::vector<tn_tensor_id>& inputs,
+                                           const NamedValues& attributes) {
+  static const auto all = schemas::read_schemas(runtime());
+  const auto schema = std::ranges::find(all, name, &schemas::Schema::name);
+  REQUIRE(schema != all.end());
+  return graph_.node_with_outputs(count_of(schema->outputs), name, inputs, attributes);
 }
 
 tn_tensor_id Program::cast(tn_tensor_id tensor, tn_dtype dtype) {
@@ -165,6 +186,12 @@ tn_tensor_id Program::cast(tn_tensor_id tensor, tn_dtype dtype) {
 Array Program::run(tn_tensor_id result) {
   graph_.output("result", result);
   return launch_with_dense_output(graph_.compile(device()), inputs_);
+}
+
+Array Program::run_over_first_input(tn_tensor_id result) {
+  graph_.update_state(input_ids_.front(), result);
+  return launch(graph_.compile(device()), std::span(inputs_).subspan(1), inputs_.front(),
+                Role::first_input);
 }
 
 }  // namespace tenon::known_values
