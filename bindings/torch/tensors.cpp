@@ -79,6 +79,15 @@ at::Tensor& set_empty(at::Tensor& self) {
   return set_view(self, new_storage(self.device().index(), 0, "aten::set_"), 0, {0}, {});
 }
 
+// Lets Module.to move a parameter in place, which keeps tied weights tied and optimisers valid.
+bool can_exchange_data(const at::Tensor& self, const at::Tensor& other) {
+  const auto is_plain = [](const at::Tensor& tensor) {
+    return tensor.key_set().has(c10::DispatchKey::Dense) && !tensor.is_nested() &&
+           (tensor.is_privateuseone() || tensor.is_cpu() || tensor.is_cuda());
+  };
+  return self.key_set() == other.key_set() || (is_plain(self) && is_plain(other));
+}
+
 // Work in flight holds its memory, on whichever stream it is.
 void record_stream(at::Tensor& /*self*/, c10::Stream /*stream*/) {}
 
@@ -108,6 +117,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("resize_", resize);
   library.impl("set_", set_empty);
   library.impl("set_.source_Storage_storage_offset", set_view);
+  library.impl("_has_compatible_shallow_copy_type", can_exchange_data);
   library.impl("record_stream", record_stream);
 
   // PyTorch's own versions of these read no element.

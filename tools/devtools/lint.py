@@ -24,7 +24,7 @@ def selected_files(arguments: list[str]) -> list[Path]:
 def check_python(files: list[Path]) -> dict[str, bool]:
     with lock("build"):
         packages.ensure(packages.BUILD)
-        virtualenv.ensure(["runtime", "lint"])
+        virtualenv.ensure(["runtime", "lint", "frameworks"])  # the last, for their types
     ruff = virtualenv.PROGRAMS / "ruff"
     passed = {
         "ruff format": succeeds([ruff, "format", "--quiet", "--diff", *files], results=True),
@@ -36,7 +36,7 @@ def check_python(files: list[Path]) -> dict[str, bool]:
 
 
 def check_c(files: list[Path]) -> dict[str, bool]:
-    prepare(packages.TEST, [], tests=True)
+    prepare(packages.TEST, ["frameworks"], tests=True)  # for the headers of PyTorch
     return {
         "clang-format": succeeds(["clang-format-19", "--dry-run", "--Werror", *files]),
         "clang-tidy": tidy.check(files),

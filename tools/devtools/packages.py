@@ -15,6 +15,7 @@ from pathlib import Path
 from devtools.shell import DevError, call, output_of, say
 
 COMPILER = shlex.split(os.environ.get("CXX", "c++"))
+FASHION_MNIST = "/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ TEST = [
     Package("pocl-opencl-icd", file="/etc/OpenCL/vendors/pocl.icd"),
     Package("oclgrind", program="oclgrind"),
 ]
+TRAINING = [*TEST, Package("dataset-fashion-mnist", file=FASHION_MNIST)]
 BENCH = [*TEST, Package("libclblast-dev", header="clblast_c.h")]
 LINT = [
     Package("git", program="git"),

@@ -14,6 +14,7 @@ from devtools.shell import ROOT, DevError, UsageError, lock, succeeds
 
 Tally = Counter[str]
 OUTCOMES = ("passed", "failed", "skipped")
+PYTORCH_TESTS = "tests/frameworks/pytorch"
 
 
 def checked(tally: Tally, runner_succeeded: bool) -> Tally:
@@ -60,7 +61,9 @@ def quick() -> Tally:
 def frameworks() -> Tally:
     prepare(packages.TEST, ["runtime", "test", "frameworks"], tests=True)
     MAIN_BUILD.compile()
-    return run_pytest("tests/frameworks")
+    # PyTorch changes its ways once it has a device, so the other tests get a process without one.
+    others = run_pytest("tests/frameworks", f"--ignore={PYTORCH_TESTS}")
+    return others + run_pytest(PYTORCH_TESTS)
 
 
 def long() -> Tally:
@@ -72,9 +75,15 @@ def long() -> Tally:
 
 
 def models() -> Tally:
-    prepare(packages.TEST, ["runtime", "test", "frameworks", "photographs"], tests=True)
+    prepare(packages.TEST, ["runtime", "test", "frameworks"], tests=True)
     MAIN_BUILD.compile()
-    return run_pytest("-m", "full", "tests/frameworks")
+    return run_pytest("-m", "full", "tests/frameworks", f"--ignore={PYTORCH_TESTS}")
+
+
+def training() -> Tally:
+    prepare(packages.TRAINING, ["runtime", "test", "frameworks", "reviews"], tests=True)
+    MAIN_BUILD.compile()
+    return run_pytest("-m", "full", "--capture=tee-sys", PYTORCH_TESTS)
 
 
 def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
@@ -93,6 +102,7 @@ def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
 FULL_PARTS: dict[str, Callable[[], Tally]] = {
     "long": long,
     "models": models,
+    "training": training,
     "asan": lambda: sanitized("asan", "address,undefined"),
     "tsan": lambda: sanitized("tsan", "thread", "--suite=threads"),
 }

@@ -15,6 +15,7 @@ BENCHMARKS = {
     "memory": ("resources", "memory"),
     "growth": ("resources", "growth"),
     "crowding": ("resources", "crowding"),
+    "training": ("training", "measure"),
     "chart": ("chart", "draw"),
 }
 

@@ -9,6 +9,7 @@ import sys
 import warnings
 from dataclasses import dataclass
 
+import pytest
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -18,6 +19,8 @@ import tenon.torch
 
 # PyTorch's own defaults for f32.
 RELATIVE, ABSOLUTE = 1.3e-6, 1e-5
+NUDGES = 4
+MOST_ERROR = 1e-3  # of the greatest element, however ill-conditioned a sample is
 # These have no one right answer.
 UNINITIALISED = ("empty", "new_empty")
 # Tenon has no sparse tensors.
@@ -45,7 +48,9 @@ def moved(value, device):
     """With the same strides, over a copy of the whole storage."""
     if isinstance(value, torch.Tensor):
         whole = torch.empty(0, dtype=value.dtype).set_(value.untyped_storage())
-        return whole.to(device, copy=True).as_strided(value.shape, value.stride(), value.storage_offset())
+        return whole.to(device, copy=True).as_strided(
+            value.shape, value.stride(), value.storage_offset()
+        )
     return value
 
 
@@ -63,45 +68,51 @@ def as_f64(value):
     return value.double() if is_f32 else torch.float64 if value is torch.float32 else value
 
 
-def assert_same(found, expected, exact):
-    """Within PyTorch's tolerance of the CPU, or else at most three times as far from f64 as it is.
+def nudged(value):
+    """Each element one rounding up or down."""
+    if not (isinstance(value, torch.Tensor) and value.dtype == torch.float32):
+        return value
+    return value.nextafter(torch.where(torch.rand(value.shape) < 0.5, -torch.inf, torch.inf))
 
-    `exact` gives the results in f64.
+
+def on_cpu(function, sample, change=lambda value: value):
+    args, kwargs = tree_map(change, arguments(sample, "cpu"))
+    return tree_leaves(function(*args, **kwargs))
+
+
+def assert_within_rounding(ours, index, function, sample):
+    """For a sample that magnifies rounding: at most three times as far from f64 as the CPU is.
+
+    The CPU's error is its worst over a few sets of inputs that differ in their last bit.
     """
-    found, expected = tree_leaves(found), tree_leaves(expected)
-    assert len(found) == len(expected)
-    for index, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
-        ours = ours.cpu() if isinstance(ours, torch.Tensor) else ours
+    truth = on_cpu(function, sample, as_f64)[index]
+    tries = [on_cpu(function, sample, nudged)[index] for _ in range(NUDGES)]
+    errors = torch.stack([on_cpu(function, sample)[index], *tries]) - truth
+    bound = ABSOLUTE + 3 * errors.nan_to_num(0, 0, 0).abs().max().item()
+    # A result that jumps, as a floor does, must not excuse everything.
+    bound = min(bound, MOST_ERROR * truth.nan_to_num(0, 0, 0).abs().max().item())
+    torch.testing.assert_close(ours.double(), truth, rtol=RELATIVE, atol=bound, equal_nan=True)
+
+
+def compare(function, sample, is_random):
+    """Of a random result, only the type can be compared."""
+    args, kwargs = arguments(sample, "tenon")
+    found = tree_leaves(function(*args, **kwargs))
+    for index, (ours, theirs) in enumerate(zip(found, on_cpu(function, sample), strict=True)):
+        if not isinstance(theirs, torch.Tensor):
+            assert is_random or ours == pytest.approx(theirs, nan_ok=True)
+            continue
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        if is_random:
+            continue
         try:
-            torch.testing.assert_close(ours, theirs, rtol=RELATIVE, atol=ABSOLUTE, equal_nan=True)
+            torch.testing.assert_close(
+                ours.cpu(), theirs, rtol=RELATIVE, atol=ABSOLUTE, equal_nan=True
+            )
         except AssertionError:
-            is_f32 = isinstance(ours, torch.Tensor) and ours.dtype == theirs.dtype == torch.float32
-            if not is_f32 or ours.shape != theirs.shape:
+            if theirs.dtype != torch.float32:
                 raise
-            truth = tree_leaves(exact())[index]
-            own_error = (theirs - truth).nan_to_num(0, 0, 0).abs().max().item()
-            bound = ABSOLUTE + 3 * own_error
-            torch.testing.assert_close(ours.double(), truth, rtol=RELATIVE, atol=bound, equal_nan=True)
-
-
-def compare(function, sample):
-    """False if the result is random, so that only its type can be compared."""
-    args, kwargs = arguments(sample, "cpu")
-    with RandomnessDetector() as detector:
-        expected = function(*args, **kwargs)
-    ours, our_kwargs = arguments(sample, "tenon")
-    found = function(*ours, **our_kwargs)
-    if detector.has_drawn:
-        for ours, theirs in zip(tree_leaves(found), tree_leaves(expected), strict=True):
-            assert theirs is None or (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-        return False
-
-    def exact():
-        args, kwargs = tree_map(as_f64, arguments(sample, "cpu"))
-        return function(*args, **kwargs)
-
-    assert_same(found, expected, exact)
-    return True
+            assert_within_rounding(ours.cpu(), index, function, sample)
 
 
 def with_out(info):
@@ -145,15 +156,6 @@ def gradients(info):
 FORMS = {"plain": lambda info: info, "out": with_out, "in place": in_place, "gradient": gradients}
 
 
-def works_on_cpu(function, sample):
-    try:
-        args, kwargs = arguments(sample, "cpu")
-        function(*args, **kwargs)
-    except Exception:
-        return False
-    return True
-
-
 def run(info, form="plain", most_samples=None):
     """A sample that needs the host runs there, and must be right too."""
     if info.name == "tensor_split":  # PyTorch wants its indices on the CPU.
@@ -165,19 +167,24 @@ def run(info, form="plain", most_samples=None):
     samples = list(info.sample_inputs("cpu", torch.float32))
     step = -(-len(samples) // most_samples) if most_samples and samples else 1
     for sample in samples[::step]:
-        if not works_on_cpu(function, sample):
+        if sample.kwargs.get("sparse") and form == "gradient":
             continue
+        try:
+            with RandomnessDetector() as detector:
+                on_cpu(function, sample)
+        except Exception:
+            continue  # The operator has no such form, or none for this sample.
         try:
             try:
                 tenon.torch.set_strict(True)
-                is_compared = compare(function, sample)
+                compare(function, sample, detector.has_drawn)
             except NotImplementedError as refusal:
                 outcome = Outcome("host", str(refusal))
                 tenon.torch.set_strict(False)
-                is_compared = compare(function, sample)
+                compare(function, sample, detector.has_drawn)
         except Exception as error:
             return Outcome("wrong", f"{sample.summary()}: {type(error).__name__}: {error}")
-        if is_compared and outcome.kind == "not compared":
+        if not detector.has_drawn and outcome.kind == "not compared":
             outcome = Outcome("passed")
     return outcome
 

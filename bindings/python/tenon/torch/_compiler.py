@@ -16,9 +16,8 @@ aten = torch.ops.aten
 
 
 class _Runner:
-    _boxed_call = True  # The arguments come as a list, which it empties.
-
     def __init__(self, module: GraphModule) -> None:
+        self._boxed_call = True  # The arguments come as a list, which it empties.
         nodes = list(module.graph.nodes)
         self._module = module
         self._placeholders = [node for node in nodes if node.op == "placeholder"]
@@ -27,7 +26,9 @@ class _Runner:
         if device := device_of(nodes):
             self._schedule(list(partition(nodes, device)))
         else:
-            message = "torch.compile got a graph with no tensor on tenon, which PyTorch runs as it is"
+            message = (
+                "torch.compile got a graph with no tensor on tenon, which PyTorch runs as it is"
+            )
             warnings.warn(message, FallbackWarning, stacklevel=1)
             self._schedule([EagerCall(node) for node in nodes if node.op == "call_function"])
 
@@ -71,7 +72,9 @@ def _is_plain_image(node: Any) -> bool:
 
 def _reordered(node: Node, before: Node, order: torch.memory_format) -> Node:
     with node.graph.inserting_before(before):
-        reordered = node.graph.call_function(aten.contiguous.default, (node,), {"memory_format": order})
+        reordered = node.graph.call_function(
+            aten.contiguous.default, (node,), {"memory_format": order}
+        )
     reordered.meta["val"] = node.meta["val"]
     return reordered
 

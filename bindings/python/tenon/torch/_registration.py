@@ -8,11 +8,21 @@ import torch._dynamo
 
 from tenon import _native
 from tenon._device import runtime
-from tenon.torch import _compiler, _eager, _extension, _rules, _sized_by_data, _table, _transformer_layers
+from tenon.torch import (
+    _compiler,
+    _eager,
+    _extension,
+    _rules,
+    _sized_by_data,
+    _table,
+    _transformer_layers,
+)
 
 NAME = "tenon"
 # PyTorch asks its taggers in rising order, and that of its own for this device is 23.
 _TAGGER_PRIORITY = 15
+# PyTorch's composition of these refuses an outside device, where it should ask the fallback.
+_HOST_OPERATORS = ("aten::mode.values",)
 
 # The kernels that are written in Python last as long as this.
 _library = torch.library.Library("aten", "IMPL", "PrivateUse1")
@@ -34,7 +44,7 @@ def register(device_module: ModuleType) -> None:
     torch.serialization.register_package(_TAGGER_PRIORITY, _tag_storage, lambda *_: None)
 
     _rules.load()
-    for name in _table.claimed_operators():
+    for name in (*_table.claimed_operators(), *_HOST_OPERATORS):
         _extension.claim(name)
     for name, kernel in (_sized_by_data.KERNELS | _transformer_layers.KERNELS).items():
         _library.impl(name, torch.compiler.disable(kernel))

@@ -18,7 +18,9 @@ def _compact(values: Tensor, chosen: Tensor) -> Tensor:
     places = chosen.cumsum(0)
     count = int(places[-1]) if len(places) else 0
     # The others all go to one more place, which is then dropped.
-    spread = values.new_empty(count + 1).index_put_((torch.where(chosen, places - 1, count),), values)
+    spread = values.new_empty(count + 1).index_put_(
+        (torch.where(chosen, places - 1, count),), values
+    )
     return spread[:count].clone()
 
 
@@ -142,18 +144,18 @@ def _with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 KERNELS: dict[str, Callable[..., Any]] = {
-        "nonzero": _nonzero,
-        "nonzero.out": _with_out(_nonzero),
-        "masked_select": _masked_select,
-        "masked_select.out": _with_out(_masked_select),
-        "multinomial": _multinomial,
-        "multinomial.out": _with_out(_multinomial),
-        "repeat_interleave.Tensor": _repeat_interleave,
-        "bincount": _bincount,
-        "equal": _equal,
-        "_assert_async": _assert_async,
-        "_assert_async.msg": _assert_async,
-"binary_cross_entropy": _binary_cross_entropy,
-"binary_cross_entropy.out": _with_out(_binary_cross_entropy),
-"_unique2": _unique,
+    "nonzero": _nonzero,
+    "nonzero.out": _with_out(_nonzero),
+    "masked_select": _masked_select,
+    "masked_select.out": _with_out(_masked_select),
+    "multinomial": _multinomial,
+    "multinomial.out": _with_out(_multinomial),
+    "repeat_interleave.Tensor": _repeat_interleave,
+    "bincount": _bincount,
+    "equal": _equal,
+    "_assert_async": _assert_async,
+    "_assert_async.msg": _assert_async,
+    "binary_cross_entropy": _binary_cross_entropy,
+    "binary_cross_entropy.out": _with_out(_binary_cross_entropy),
+    "_unique2": _unique,
 }

@@ -123,7 +123,9 @@ class Storages:
             assert storage.slot is not None
             dtype, shape, strides, _ = storage.view
             self._sources[storage] = len(self._builder.sources)
-            storage.given = self._builder.input((Source.TENSOR, storage.slot, dtype), shape, strides)
+            storage.given = self._builder.input(
+                (Source.TENSOR, storage.slot, dtype), shape, strides
+            )
         return storage.given
 
     def _contents(self, storage: Storage) -> Term:

@@ -74,7 +74,9 @@ def find_operator(name: str) -> Op:
     """From "aten::add.Tensor", or "relu"."""
     namespace, _, rest = name.rpartition("::")
     packet, _, overload = rest.partition(".")
-    found: Op = getattr(getattr(getattr(torch.ops, namespace or "aten"), packet), overload or "default")
+    found: Op = getattr(
+        getattr(getattr(torch.ops, namespace or "aten"), packet), overload or "default"
+    )
     return found
 
 
@@ -116,7 +118,9 @@ def _inputs(op: Op, ignored: tuple[str, ...] = ()) -> list[str]:
 @functools.cache
 def functional_form(op: Op) -> Op | None:
     """Of an operator that writes either its first argument or its `out=` ones, and no other."""
-    written = [each for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
+    written = [
+        each for each in op._schema.arguments if each.alias_info and each.alias_info.is_write
+    ]
     name = op._schema.name
     if written and all(each.is_out for each in written):
         result_count = len(written)

@@ -161,7 +161,9 @@ class Term:
         self, count: int, name: str, *others: "Operand | None", **attributes: Any
     ) -> list["Term"]:
         """The same, for an operator with `count` outputs."""
-        inputs = [each if each is None or isinstance(each, Term) else self.like(each) for each in others]
+        inputs = [
+            each if each is None or isinstance(each, Term) else self.like(each) for each in others
+        ]
         return self.builder.nodes(count, name, [self, *inputs], **attributes)
 
     def to(self, dtype: torch.dtype) -> "Term":

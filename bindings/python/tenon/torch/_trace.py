@@ -60,7 +60,9 @@ def invoke(function: Callable[..., Any], op: Op, given: Mapping[str, Any]) -> An
     """Passes arguments that are given by name as the operator's schema wants them."""
     arguments = [each for each in op._schema.arguments if each.name in given]
     positional = [given[each.name] for each in arguments if not each.kwarg_only]
-    return function(*positional, **{each.name: given[each.name] for each in arguments if each.kwarg_only})
+    return function(
+        *positional, **{each.name: given[each.name] for each in arguments if each.kwarg_only}
+    )
 
 
 def _for_meta(value: Any) -> Any:
@@ -99,7 +101,9 @@ class Trace(TorchDispatchMode):
         names = (each.name for each in op._schema.arguments)
         return self._call(op, dict(zip(names, args, strict=False)) | dict(kwargs))
 
-    def compile(self, name: str, device: int, outputs: Sequence[torch.Tensor]) -> _extension.Program:
+    def compile(
+        self, name: str, device: int, outputs: Sequence[torch.Tensor]
+    ) -> _extension.Program:
         """Each of `outputs` is laid out without gaps or repeats."""
         written = self.storages.written_inputs()
         for storage in written:
@@ -109,7 +113,11 @@ class Trace(TorchDispatchMode):
             term = self.storages.read(tensor)
             _native.graph_add_output(handle, f"result {index}", term.id, tensor.stride())
         has_work = any(each.numel() for each in [*outputs, *(each.base for each in written)])
-        resized = {each.slot: each.view[:3] for each in written if each.is_resized and each.slot is not None}
+        resized = {
+            each.slot: each.view[:3]
+            for each in written
+            if each.is_resized and each.slot is not None
+        }
         try:
             return _extension.compile(
                 name,
@@ -136,7 +144,9 @@ class Trace(TorchDispatchMode):
             return invoke(op, op, given)  # It is read by its strides.
         return self._decompose(op, given)
 
-    def _apply(self, found: Rule, op: Op, arguments: Mapping[str, Any], given: dict[str, Any]) -> Any:
+    def _apply(
+        self, found: Rule, op: Op, arguments: Mapping[str, Any], given: dict[str, Any]
+    ) -> Any:
         if found.has_meta:
             result = invoke(op, op, given)
         else:
@@ -162,7 +172,9 @@ class Trace(TorchDispatchMode):
             if term is not None and tensor.numel():
                 self.storages.define(tensor, conform(term, tensor))
             elif self.storages.find(tensor) is None:
-                self.storages.define(tensor, conform(self._builder.literal(0, tensor.dtype), tensor))
+                self.storages.define(
+                    tensor, conform(self._builder.literal(0, tensor.dtype), tensor)
+                )
         return result
 
     def _for_rule(self, value: Any) -> Any:
@@ -180,7 +192,9 @@ class Trace(TorchDispatchMode):
         # The two forms may name their arguments differently.
         inputs = [each.name for each in declared if not each.is_out]
         names = [each.name for each in form._schema.arguments]
-        given = {new: arguments[old] for old, new in zip(inputs, names, strict=False) if old in arguments}
+        given = {
+            new: arguments[old] for old, new in zip(inputs, names, strict=False) if old in arguments
+        }
         if len(names) > len(inputs):
             given |= {"dtype": targets[0].dtype, "device": targets[0].device}
         results = leaves(self._call(form, given))

@@ -36,7 +36,9 @@ def _angle(ratio: Term) -> Term:
 def _atan2(y: Term, x: Term) -> Term:
     rise, run = abs(y), abs(x)
     # Two zeros make no angle, and two infinities a diagonal.
-    ratio = rise.equals(run).select(rise.apply("sign"), rise.apply("minimum", run) / rise.apply("maximum", run))
+    ratio = rise.equals(run).select(
+        rise.apply("sign"), rise.apply("minimum", run) / rise.apply("maximum", run)
+    )
     angle = _angle(ratio)
     angle = (rise > run).select(math.pi / 2 - angle, angle)
     return _with_sign_of(_is_negative(x).select(math.pi - angle, angle), y)

@@ -126,7 +126,9 @@ class _Indexed:
         self._ordered_shape = ordered.shape
         self.before = ordered.shape[: self.axis]
         self.after = ordered.shape[self.axis + len(axes) :]
-        self.joined = ordered.reshape([*self.before, math.prod(x.shape[axis] for axis in axes), *self.after])
+        self.joined = ordered.reshape(
+            [*self.before, math.prod(x.shape[axis] for axis in axes), *self.after]
+        )
 
         self.positions = given[axes[0]]
         if len(axes) > 1:
@@ -137,7 +139,9 @@ class _Indexed:
                 self.positions = self.positions * x.shape[axis] + checked
 
     def restored(self, joined: Term) -> Term:
-        return joined.reshape(self._ordered_shape).permute(map(self._order.index, range(len(self._order))))
+        return joined.reshape(self._ordered_shape).permute(
+            map(self._order.index, range(len(self._order)))
+        )
 
 
 @rule("index.Tensor _unsafe_index.Tensor")
@@ -147,7 +151,9 @@ def index(call: Call, x: Term, indices: list[Term | None]) -> Term:
 
 
 @rule("index_put _unsafe_index_put _index_put_impl", is_claimed=False)
-def index_put(call: Call, x: Term, indices: list[Term | None], values: Term, adds: bool, *_: Any) -> Term:
+def index_put(
+    call: Call, x: Term, indices: list[Term | None], values: Term, adds: bool, *_: Any
+) -> Term:
     indexed = _Indexed(x, indices)
     positions = indexed.positions
     shape = [*indexed.before, *positions.shape, *indexed.after]

@@ -39,7 +39,12 @@ def _rows(x: Term, normalized: list[int], weight: Term | None) -> Term:
 
 @rule("native_layer_norm")
 def layer_norm(
-    call: Call, x: Term, normalized: list[int], weight: Term | None, bias: Term | None, epsilon: float
+    call: Call,
+    x: Term,
+    normalized: list[int],
+    weight: Term | None,
+    bias: Term | None,
+    epsilon: float,
 ) -> tuple[Term, Term, Term]:
     x = _rows(x, normalized, weight)
     mean = x.widened().reduce("mean", [-1])
@@ -83,7 +88,9 @@ def _normalize_batch(call: Call, x: Term, is_training: bool) -> list[Term]:
     )
     epsilon = float(call.given["eps"])
     if is_training:
-        result, mean, variance = x.apply_for(3, "batch_norm_training", weight, bias, epsilon=epsilon)
+        result, mean, variance = x.apply_for(
+            3, "batch_norm_training", weight, bias, epsilon=epsilon
+        )
     elif running_mean is None or running_variance is None:
         raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
     else:

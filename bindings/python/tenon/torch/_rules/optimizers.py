@@ -13,7 +13,9 @@ def _number(call: Call, value: Operand) -> Term:
     return call.lift(value, torch.float32).reshape([])
 
 
-def _gradients(call: Call, gradients: list[Term], scale: Term | None, skip: Term | None) -> Iterator[Term]:
+def _gradients(
+    call: Call, gradients: list[Term], scale: Term | None, skip: Term | None
+) -> Iterator[Term]:
     """Unscaled, as they are also left unless the step is skipped, and pointing uphill."""
     for tensor, gradient in zip(call.given["grads"], gradients, strict=True):
         if gradient.dtype == torch.float64:
@@ -53,7 +55,9 @@ def sgd(
     for index, gradient in enumerate(_gradients(call, gradients, scale, skip)):
         parameter = parameters[index]
         velocity = parameter.like(0).expand(parameter.shape) if starts else velocities[index]
-        parameter, velocity = parameter.apply_for(2, "sgd_step", velocity, gradient, *numbers, skip, **attributes)
+        parameter, velocity = parameter.apply_for(
+            2, "sgd_step", velocity, gradient, *numbers, skip, **attributes
+        )
         call.write(call.given["self"][index], parameter)
         if velocities:
             call.write(call.given["momentum_buffer_list"][index], velocity)
@@ -92,10 +96,14 @@ def adam(
     for index, gradient in enumerate(_gradients(call, gradients, scale, skip)):
         parameter = parameters[index]
         if decays_gradient:
-            gradient = (gradient.widened() + parameter.widened() * _number(call, decay)).to(gradient.dtype)
+            gradient = (gradient.widened() + parameter.widened() * _number(call, decay)).to(
+                gradient.dtype
+            )
         state = first_moments[index], second_moments[index]
         step = _number(call, steps[index])
-        results = parameter.apply_for(3, "adamw_step", *state, gradient, *numbers, step, skip, epsilon=float(epsilon))
+        results = parameter.apply_for(
+            3, "adamw_step", *state, gradient, *numbers, step, skip, epsilon=float(epsilon)
+        )
         for name, result in zip(("self", "exp_avgs", "exp_avg_sqs"), results, strict=True):
             call.write(call.given[name][index], result)
 

@@ -36,7 +36,9 @@ def add_product(call: Call, addend: Term, a: Term, b: Term, beta: float, alpha: 
 
 
 @rule("addbmm")
-def add_summed_products(call: Call, addend: Term, a: Term, b: Term, beta: float, alpha: float) -> Term:
+def add_summed_products(
+    call: Call, addend: Term, a: Term, b: Term, beta: float, alpha: float
+) -> Term:
     batch, rows, depth = a.shape
     a = a.swap(0, 1).reshape([rows, batch * depth])
     return add_product(call, addend, a, b.reshape([batch * depth, b.shape[2]]), beta, alpha)

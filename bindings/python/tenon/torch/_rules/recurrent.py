@@ -17,7 +17,12 @@ def _parts(x: Term, count: int, bias: Term | None = None) -> list[Term]:
 
 @rule("_thnn_fused_lstm_cell")
 def lstm_cell(
-    call: Call, of_x: Term, of_hidden: Term, cell: Term, x_bias: Term | None, hidden_bias: Term | None
+    call: Call,
+    of_x: Term,
+    of_hidden: Term,
+    cell: Term,
+    x_bias: Term | None,
+    hidden_bias: Term | None,
 ) -> list[Term]:
     pairs = zip(_parts(of_x, 4, x_bias), _parts(of_hidden, 4, hidden_bias), strict=True)
     functions = ("sigmoid", "sigmoid", "tanh", "sigmoid")
@@ -29,7 +34,13 @@ def lstm_cell(
 
 @rule("_thnn_fused_lstm_cell_backward_impl")
 def lstm_cell_backward(
-    call: Call, of_hidden: Term | None, of_cell: Term | None, old: Term, new: Term, workspace: Term, *_: Any
+    call: Call,
+    of_hidden: Term | None,
+    of_cell: Term | None,
+    old: Term,
+    new: Term,
+    workspace: Term,
+    *_: Any,
 ) -> list[Term]:
     admitted, kept, candidate, shown = _parts(workspace, 4)
     squashed = new.widened().apply("tanh")
@@ -47,7 +58,12 @@ def lstm_cell_backward(
 
 @rule("_thnn_fused_gru_cell")
 def gru_cell(
-    call: Call, of_x: Term, of_hidden: Term, hidden: Term, x_bias: Term | None, hidden_bias: Term | None
+    call: Call,
+    of_x: Term,
+    of_hidden: Term,
+    hidden: Term,
+    x_bias: Term | None,
+    hidden_bias: Term | None,
 ) -> list[Term]:
     x_reset, x_kept, x_candidate = _parts(of_x, 3, x_bias)
     hidden_reset, hidden_kept, hidden_candidate = _parts(of_hidden, 3, hidden_bias)

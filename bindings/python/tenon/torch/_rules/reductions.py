@@ -111,7 +111,13 @@ def median(call: Call, x: Term, axis: int | None = None, _keep: bool = False) ->
 
 @rule("searchsorted.Tensor")
 def search_sorted(
-    call: Call, sorted_: Term, x: Term, _int32: bool, right: bool, side: str | None, sorter: Term | None
+    call: Call,
+    sorted_: Term,
+    x: Term,
+    _int32: bool,
+    right: bool,
+    side: str | None,
+    sorter: Term | None,
 ) -> Term:
     if sorter is not None:
         raise RefusalError("the rule takes no sorter")

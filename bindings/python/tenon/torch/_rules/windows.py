@@ -125,7 +125,10 @@ def _with_divisor(call: Call, means: Term, x: Term) -> Term:
         return means
     count = _spatial_rank(call)
     pool = find_operator(f"avg_pool{count}d")
-    options = [call.given[name] for name in ("kernel_size", "stride", "padding", "ceil_mode", "count_include_pad")]
+    options = [
+        call.given[name]
+        for name in ("kernel_size", "stride", "padding", "ceil_mode", "count_include_pad")
+    ]
     ones = torch.ones([1, *x.shape[-count:]], dtype=torch.float64)
     factors = pool(ones, *options, divisor) / pool(ones, *options)
     return means * call.builder.constant(factors.to(means.dtype))
@@ -142,7 +145,9 @@ def average_pool(call: Call, x: Term, *_: Any) -> Term:
 def average_pool_backward(call: Call, gradient: Term, x: Term, *_: Any) -> Term:
     gradient = _with_divisor(call, _batched(call, gradient), x)
     counts = int(call.given["count_include_pad"])
-    return _batched(call, x).apply("average_pool_backward", gradient, count_padding=counts, **_pool(call))
+    return _batched(call, x).apply(
+        "average_pool_backward", gradient, count_padding=counts, **_pool(call)
+    )
 
 
 @rule("_adaptive_avg_pool2d _adaptive_avg_pool3d")
@@ -154,7 +159,9 @@ def adaptive_average_pool(call: Call, x: Term, sizes: list[int]) -> Term:
             split = x.reshape([*before, size, length // size, *after])
             x = split.reduce("mean", [axis + 1]).reshape([*before, size, *after])
         else:
-            bounds = [(each * length // size, -(-(each + 1) * length // size)) for each in range(size)]
+            bounds = [
+                (each * length // size, -(-(each + 1) * length // size)) for each in range(size)
+            ]
             x = concat([x.slice(axis, *each).reduce("mean", [axis]) for each in bounds], axis)
     return x
 
@@ -178,7 +185,9 @@ def _transposed_map(call: Call, gradient: Term, along: Callable[[torch.Tensor, i
 @rule("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward")
 def adaptive_average_pool_backward(call: Call, gradient: Term, _x: Term) -> Term:
     sizes = gradient.shape[-_spatial_rank(call) :]
-    return _transposed_map(call, gradient, lambda lines, axis: torch.adaptive_avg_pool1d(lines, [sizes[axis]]))
+    return _transposed_map(
+        call, gradient, lambda lines, axis: torch.adaptive_avg_pool1d(lines, [sizes[axis]])
+    )
 
 
 @rule("replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward")
@@ -194,7 +203,9 @@ def replication_pad_backward(call: Call, gradient: Term, _x: Term, padding: list
     "_upsample_nearest_exact3d_backward upsample_linear1d_backward upsample_bilinear2d_backward "
     "upsample_bicubic2d_backward upsample_trilinear3d_backward"
 )
-def upsample_backward(call: Call, gradient: Term, sizes: list[int], _shape: Any, *rest: Any) -> Term:
+def upsample_backward(
+    call: Call, gradient: Term, sizes: list[int], _shape: Any, *rest: Any
+) -> Term:
     forward = find_operator(call.name.removesuffix("_backward"))
     count = len(sizes)
     corners, scales = rest[:-count], rest[-count:]
