@@ -58,7 +58,9 @@ def make(name, *, full=False):
             eos_token_id=2,
             **({} if full else small),
         )
-        return transformers.GPT2LMHeadModel(config), text_batch(config, tokens)
+        model = transformers.GPT2LMHeadModel(config)
+        model.loss_type = "ForCausalLM"  # Else it logs that it chose this, which breaks a graph.
+        return model, text_batch(config, tokens)
     config = transformers.LlamaConfig(
         num_key_value_heads=3 if full else 2,
         tie_word_embeddings=True,

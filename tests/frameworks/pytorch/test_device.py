@@ -1,9 +1,7 @@
 """Numbering, streams, events, memory, checkpoints and processes."""
 
 import io
-import shutil
 import threading
-from pathlib import Path
 
 import pytest
 import torch
@@ -40,7 +38,10 @@ def test_each_thread_has_its_own_current_device():
 @pytest.mark.parametrize("driver", ["cpu", "sim"])
 def test_an_event_orders_two_streams(driver, device_named):
     with torch.tenon.device(device_named(driver)):
-        side, start, done = torch.tenon.Stream(), torch.tenon.Event(True), torch.tenon.Event(True)
+        side, start, done = (
+            torch.tenon.Stream(),
+            *(torch.tenon.Event(enable_timing=True) for _ in range(2)),
+        )
         x = torch.eye(128, device="tenon")
         side.wait_stream(torch.tenon.current_stream())
         with torch.tenon.stream(side):
@@ -155,19 +156,21 @@ def test_importing_starts_nothing_and_workers_fork_safely(python):
     assert python(script).split() == ["6", "4032.0"]
 
 
-def test_another_version_of_pytorch_is_refused_with_advice(python, tmp_path):
-    package = shutil.copytree(
-        Path(tenon.__file__).parent,
-        tmp_path / "tenon",
-        copy_function=lambda old, new: Path(new).symlink_to(old),
-    )
-    (package / "torch/built_for.txt").unlink()
-    (package / "torch/built_for.txt").write_text("2.0.1\n")
+def test_another_version_of_pytorch_is_refused_with_advice(python):
     message = python("""
+        import torch
+        torch.__version__ = "9.9.0"
         try:
             import tenon.torch
         except ImportError as error:
             print(error)
     """)
-    assert f"built for PyTorch 2.0.1, and {torch.__version__} is installed" in message
+    assert f"built for PyTorch {torch.__version__}, and 9.9.0 is installed" in message
     assert "pip install --no-build-isolation" in message
+
+
+def test_a_tensor_prints_on_a_device_without_f64(device_named):
+    x = torch.tensor([1.5, 2], device=device_named("sim"))
+    assert repr(x) == f"tensor([1.5000, 2.0000], device='{x.device}')"
+    with pytest.raises(NotImplementedError, match="no f64"):
+        x.double()

@@ -47,11 +47,11 @@ def test_an_operand_that_overlaps_the_result_is_read_as_it_was(device):
 
 def test_out_is_resized_and_returned(device):
     x = torch.arange(6.0, device=device).view(2, 3)
-    out = torch.empty(0, dtype=torch.float64, device=device)
+    out = torch.empty(0, dtype=torch.float16, device=device)
     assert torch.sum(x, 0, out=out) is out
     assert out.tolist() == [3, 5, 7]
     with pytest.warns(UserWarning, match="was resized"):
-        torch.neg(x.double(), out=out)
+        torch.neg(x.half(), out=out)
     assert out.tolist() == [[0, -1, -2], [-3, -4, -5]]
 
 

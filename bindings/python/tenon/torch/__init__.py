@@ -79,6 +79,10 @@ __all__ = [
 ]
 
 
+# Without this, torch.utils.checkpoint would not restore the generator before it recomputes.
+_initialized = True
+
+
 def _is_in_bad_fork() -> bool:
     """torch.manual_seed asks. The generators are on the host, so any process can seed them."""
     return False

@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
+from torch.utils.checkpoint import CheckpointPolicy
 
 from tenon.torch._fallback import FallbackWarning
 from tenon.torch._segments import EagerCall, SplitError, Step, Values, device_of, partition
@@ -114,16 +117,23 @@ def _compile_backward(module: GraphModule, _examples: Sequence[Any]) -> _Runner:
     return _Runner(module)
 
 
-def backend(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
-    # These take a second to import, which a script that compiles nothing should not wait for.
-    from functorch.compile import min_cut_rematerialization_partition
-    from torch._dynamo.backends.common import aot_autograd
+def _partition(joint: GraphModule, inputs: Sequence[Any], **options: Any) -> Any:
+    """Random results are saved even under a checkpoint: PyTorch replays only its own generators."""
+    for node in joint.graph.nodes:
+        if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+            parts = [user for user in node.users if user.target is operator.getitem]
+            for saved in (node, *parts):
+                if "recompute" in saved.meta:
+                    saved.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    return min_cut_rematerialization_partition(joint, inputs, **options)
 
+
+def backend(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
     compiler = aot_autograd(
         fw_compiler=_compile_forward,
         bw_compiler=_compile_backward,
         inference_compiler=lambda module, _examples: _Runner(module),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=_partition,
         keep_inference_input_mutations=True,
     )
     compiled: Callable[..., Any] = compiler(module, list(examples))

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 
@@ -11,6 +11,8 @@ from tenon.torch import _extension
 DeviceLike: TypeAlias = torch.device | str | int | None
 
 # The rest is the same for every accelerator.
+Event = torch.Event
+Stream = torch.Stream
 empty_cache = torch.accelerator.empty_cache
 memory_stats = torch.accelerator.memory_stats
 memory_allocated = torch.accelerator.memory_allocated
@@ -64,20 +66,6 @@ def device(device: DeviceLike) -> Iterator[None]:
     """Makes a device the current one for a while."""
     with torch.accelerator.device_index(_index(device)):
         yield
-
-
-class Stream(torch.Stream):
-    """Work that runs beside the default stream's."""
-
-    def __new__(cls, device: DeviceLike = None, priority: int = 0) -> Self:
-        place = torch.device("tenon", _index(device))
-        return super().__new__(cls, place, priority=priority)  # type: ignore[call-arg]
-
-
-class Event(torch.Event):
-    def __new__(cls, enable_timing: bool = False, **options: Any) -> Self:
-        options["enable_timing"] = enable_timing
-        return super().__new__(cls, "tenon", **options)
 
 
 def default_stream(device: DeviceLike = None) -> torch.Stream:

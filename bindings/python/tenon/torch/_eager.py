@@ -83,7 +83,8 @@ def _check_on_host(op: Op, given: dict[str, Any]) -> None:
     try:
         invoke(op, op, {name: map_leaves(to_host, value) for name, value in given.items()})
     except Exception as error:
-        raise type(error)(f"{op._schema.name}: {error}") from None
+        cause = str(error).removeprefix(f"{op.overloadpacket.__name__}: ")
+        raise type(error)(f"{op._schema.name}: {cause}") from None
 
 
 class _Translation:

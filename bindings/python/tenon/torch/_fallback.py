@@ -3,11 +3,15 @@
 import inspect
 import os
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 
 _VARIABLE = "TENON_TORCH_STRICT"
+# PyTorch uses f64 to print a tensor, and to invert the one number that is the loss scale. Neither is
+# the model's work, so the host does it unremarked for a device without f64.
+_BOOKKEEPERS = ("torch/_tensor_str.py", "torch/amp/grad_scaler.py")
 
 
 class FallbackWarning(UserWarning):
@@ -36,22 +40,23 @@ def is_strict() -> bool:
 
 
 def report(name: str, refusal: str) -> None:
+    callers = list(_callers_within_pytorch())
+    if "f64" in refusal and any(caller.endswith(_BOOKKEEPERS) for caller in callers):
+        return
     if _is_strict:
         raise NotImplementedError(
             f"{name} cannot run on tenon, and strict mode forbids the host: {refusal}"
         )
     if name not in _warned:
         message = f"{name} runs on the host, since it cannot on tenon: {refusal}"
-        warnings.warn(message, FallbackWarning, stacklevel=_frames_to_user())
+        warnings.warn(message, FallbackWarning, stacklevel=len(callers))
         _warned.add(name)
 
 
-def _frames_to_user() -> int:
-    """The stack level, seen from the caller, of the first frame outside PyTorch and this package."""
+def _callers_within_pytorch() -> Iterator[str]:
+    """The files of the frames from this one up to the user's code."""
     inside = (str(Path(torch.__file__).parent), str(Path(__file__).parent))
     frame = inspect.currentframe()
-    level = 0
     while frame is not None and frame.f_code.co_filename.startswith(inside):
+        yield frame.f_code.co_filename
         frame = frame.f_back
-        level += 1
-    return level

@@ -107,7 +107,15 @@ def find_rule(op: Op) -> Rule | None:
 
 
 def claimed_operators() -> Iterator[str]:
-    return (op.name() for op, entry in _rules.items() if entry.is_claimed)
+    """With their in-place forms."""
+    for op, entry in _rules.items():
+        if not entry.is_claimed:
+            continue
+        yield op.name()
+        packet = getattr(torch.ops.aten, f"{op.overloadpacket.__name__}_", None)
+        in_place = getattr(packet, op._overloadname, None)
+        if in_place is not None and in_place not in _rules and functional_form(in_place) is op:
+            yield in_place.name()
 
 
 def _inputs(op: Op, ignored: tuple[str, ...] = ()) -> list[str]:

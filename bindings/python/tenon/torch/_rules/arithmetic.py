@@ -46,7 +46,7 @@ def _floor_quotient(a: Term, b: Term) -> Term:
     quotient = (a - a.apply("remainder", b, rounding="floor")) / b
     rounded = (quotient + 0.5).apply("floor")
     # An infinite b leaves an infinite remainder, if the signs differ.
-    beside_infinity = ((a * b.apply("sign")) < 0).select(a.like(-1), a * 0)
+    beside_infinity = a * 0 - a.like((a * b.apply("sign")) < 0)
     return b.equals(0).select(a / b, abs(b).equals(torch.inf).select(beside_infinity, rounded))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._prims_common import suggest_memory_format
 
 from tenon.torch._table import Call, find_operator, rule
 from tenon.torch._terms import Term, concat
@@ -23,6 +24,15 @@ def _windows(count: int, strides: Any, padding: Any, dilations: Any = 1) -> dict
     }
 
 
+def _keep_memory_format(call: Call) -> None:
+    """As on PyTorch's devices, results have their channels last if x or the weight has."""
+    for operand in (call.given["input"], call.given["weight"]):
+        order = suggest_memory_format(operand)
+        for result in call.results[:2]:
+            if result is not None and order != torch.contiguous_format:
+                result.resize_(result.shape, memory_format=order)
+
+
 @rule("convolution")
 def convolution(
     call: Call,
@@ -36,6 +46,7 @@ def convolution(
     output_padding: list[int],
     groups: int,
 ) -> Term:
+    _keep_memory_format(call)
     windows = _windows(x.rank - 2, strides, padding, dilations) | {"groups": groups}
     if not is_transposed:
         return x.apply("convolution", weight, bias, **windows)
@@ -68,6 +79,7 @@ def convolution_backward(
     groups: int,
     _wanted: list[bool],
 ) -> tuple[Term, Term, Term]:
+    _keep_memory_format(call)
     windows = _windows(x.rank - 2, strides, padding, dilations) | {"groups": groups}
     of_bias = gradient.reduce("sum", [0, *range(2, x.rank)])
     kernel = weight.shape[2:]
