@@ -19,7 +19,8 @@ namespace host_memory = driver::host_memory;
 struct Catalogue {
   Catalogue() {
     for (const auto family :
-         {attention_operators(), matmul_operators(), movement_operators(), quantized_operators(),
+         {attention_operators(), batch_norm_operators(), gradient_operators(), matmul_operators(),
+          movement_operators(), optimizer_operators(), quantized_operators(), random_operators(),
           rotary_operators(), tile_operators(), window_operators()}) {
       for (const Operator& entry : family) {
         operators.push_back(entry);
@@ -86,7 +87,7 @@ tn_status launch_batch(tn_driver_device* device, tn_driver_stream* stream,
 tn_status choose_layout(tn_driver_device* device, const tn_driver_node* node, uint32_t input,
                         uint64_t* out_layout, uint64_t* out_size) {
   const NodeView view(*node);
-  if (is_window_operator(view) && input == 1) {
+  if (is_window_operator(view) && input == 1 && !is_image(view, input)) {
     *out_layout = Filters::layout_for(view, device->kernels);
     *out_size = Filters(view, device->kernels).size();
   } else if (const auto packing = choose_quantized_packing(view, input, device->kernels)) {
@@ -113,11 +114,11 @@ tn_status pack_constant(tn_driver_device* device, const tn_tensor_type* type, ui
   });
 }
 
-// Images have their channels last: all the operands of a window but its weight and its bias.
+// Images have their channels last.
 void choose_order(tn_driver_device* /*device*/, const tn_driver_node* node, uint32_t operand,
                   uint32_t* order) {
-  const bool is_image = operand == 0 || operand == addend_input || operand >= node->input_count;
-  if (is_image && is_window_operator(NodeView(*node))) {
+  const NodeView view(*node);
+  if (is_window_operator(view) && is_image(view, operand)) {
     std::rotate(order + 1, order + 2, order + node->inputs[0].rank);
   }
 }

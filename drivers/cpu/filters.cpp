@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "kernels/cpu/window_kernels.h"
-
 namespace tenon::cpu {
 namespace {
 
@@ -41,8 +39,13 @@ Filters::Filters(const tn_tensor_type& weight, uint64_t layout, const Kernels& k
       inputs_(is_transposed() ? weight.shape[0] / groups_ : weight.shape[1]),
       outputs_(is_transposed() ? weight.shape[1] : weight.shape[0] / groups_),
       panel_width_(is_depthwise() ? padded(outputs_) : kernels.window.panel_width) {
-  for (uint32_t axis = first_spatial_axis; axis < weight.rank; ++axis) {
+  bool has_contiguous_taps = true;
+  for (uint32_t axis = weight.rank; axis-- > first_spatial_axis;) {
+    has_contiguous_taps &= weight.shape[axis] == 1 || weight.strides[axis] == taps_;
     taps_ *= weight.shape[axis];
+  }
+  if (has_contiguous_taps && taps_ > 1 && weight.dtype == TN_F32) {
+    copy_taps_ = kernels.window.copy_filters;
   }
 }
 
@@ -66,43 +69,61 @@ int64_t Filters::tap_offset(int64_t tap) const {
   return offset;
 }
 
-void Filters::pack(const std::byte* source, std::byte* target, Team& team) const {
+void Filters::pack_part(const std::byte* source, const Panel& part, int64_t first_input,
+                        int64_t inputs, std::byte* target) const {
   const int64_t size = element_size(dtype());
   const int64_t input_stride = weight_.strides[is_transposed() ? 0 : 1];
   const int64_t output_stride = weight_.strides[is_transposed() ? 1 : 0];
-  const auto pack_tap = [&](const Panel& part, int64_t tap) {
-    // The weight's first dimension runs through all the groups, and its second through one.
-    const int64_t start = is_transposed() ? part.first_input * input_stride +
-                                                part.first_output % outputs_ * output_stride
-                                          : part.first_output * output_stride;
-    std::byte* rows = target + (part.offset + tap * inputs_ * part.width) * size;
+  // The weight's first dimension runs through all the groups, and its second through one.
+  const int64_t start = first_input * input_stride +
+                        (is_transposed() ? part.first_input * input_stride +
+                                               part.first_output % outputs_ * output_stride
+                                         : part.first_output * output_stride);
+  if (copy_taps_ != nullptr) {
+    const float* first = reinterpret_cast<const float*>(source) + start;
+    const int64_t last_filter = (inputs - 1) * input_stride + (part.columns - 1) * output_stride;
+    copy_taps_({.taps = taps_,
+                .inputs = inputs,
+                .columns = part.columns,
+                .source = first,
+                .source_end = first + last_filter + taps_,
+                .input_stride = input_stride,
+                .column_stride = output_stride,
+                .target = reinterpret_cast<float*>(target)});
+    return;
+  }
+  for (int64_t tap = 0; tap < taps_; ++tap) {
+    std::byte* rows = target + tap * inputs * part.width * size;
     if (part.columns < part.width) {
-      std::memset(rows, 0, inputs_ * part.width * size);
+      std::memset(rows, 0, inputs * part.width * size);
     }
-    copy_({.rows = inputs_,
+    copy_({.rows = inputs,
            .columns = part.columns,
            .source = source + (start + tap_offset(tap)) * size,
            .source_row_stride = input_stride,
            .source_column_stride = output_stride,
            .target = rows,
            .target_row_stride = part.width});
-  };
+  }
+}
+
+void Filters::pack(const std::byte* source, std::byte* target, Team& team) const {
+  const int64_t size = element_size(dtype());
   const int64_t cost = 2 * taps_ * inputs_ * panel_width_ * size;
   team.for_ranges(groups_ * panels(), cost, [&](int64_t first, int64_t last) {
     for (int64_t index = first; index < last; ++index) {
-      for (int64_t tap = 0; tap < taps_; ++tap) {
-        pack_tap(panel(index), tap);
-      }
+      const Panel part = panel(index);
+      pack_part(source, part, 0, inputs_, target + part.offset * size);
     }
   });
 }
 
 uint64_t Filters::workspace_size() const {
-  return is_layout(weight_.layout) ? 0 : whole_lines(size());
+  return is_packed() ? 0 : whole_lines(size());
 }
 
 const std::byte* Filters::packed(const Operands& operands, Team& team) const {
-  if (is_layout(weight_.layout)) {
+  if (is_packed()) {
     return operands.input(1);
   }
   pack(operands.input(1), operands.workspace<std::byte>(), team);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "drivers/cpu/plan.h"
+#include "kernels/cpu/window_kernels.h"
 
 namespace tenon::cpu {
 
@@ -27,6 +28,7 @@ class Filters {
   int64_t inputs() const { return inputs_; }
   int64_t outputs() const { return outputs_; }
   int64_t panels() const { return divide_up(outputs_, panel_width_); }
+  int64_t taps() const { return taps_; }
 
   struct Panel {
     int64_t first_input;   // among the channels of x
@@ -42,6 +44,11 @@ class Filters {
   uint64_t size() const { return count() * element_size(dtype()); }
   void pack(const std::byte* source, std::byte* target, Team& team) const;
 
+  // Packs some of a panel's inputs as if they were all that it had.
+  void pack_part(const std::byte* source, const Panel& part, int64_t first_input, int64_t inputs,
+                 std::byte* target) const;
+
+  bool is_packed() const { return is_layout(weight_.layout); }
   // A weight that is no constant is packed by each launch, at the start of its workspace.
   uint64_t workspace_size() const;
   const std::byte* packed(const Operands& operands, Team& team) const;
@@ -54,6 +61,7 @@ class Filters {
 
   tn_tensor_type weight_;
   BlockKernel copy_;
+  void (*copy_taps_)(const FilterCopy& copy) = nullptr;  // if the weight suits it
   Kind kind_;
   int64_t lanes_;
   int64_t groups_;

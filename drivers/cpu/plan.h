@@ -11,6 +11,7 @@
 
 #include "drivers/common/host_memory.h"
 #include "drivers/common/node.h"
+#include "drivers/cpu/strided_loop.h"
 #include "drivers/cpu/team.h"
 #include "drivers/cpu/thread_slot.h"
 #include "kernels/cpu/kernels.h"
@@ -68,6 +69,11 @@ struct Operator {
   tn_driver_operator declaration;
   PlanPointer (*plan)(const NodeView& node, const Kernels& kernels);
 };
+
+template <typename Kind>
+PlanPointer make_plan(const NodeView& node, const Kernels& kernels) {
+  return std::make_unique<Kind>(node, kernels);
+}
 
 // Calls body(blocks, first, last) as Team::for_ranges does, giving each thread `Blocks` of its own.
 // They stay in that core's caches from launch to launch, and are too large for a caller's stack.
@@ -130,6 +136,26 @@ inline void require_f32(const NodeView& node) {
   if (node.input(0).dtype != TN_F32) {
     driver::unsupported("the tuned kernel takes only f32");
   }
+}
+
+inline bool is_row_major(const tn_tensor_type& type) {
+  int64_t stride = 1;
+  for (uint32_t axis = type.rank; axis-- > 0; stride *= type.shape[axis]) {
+    if (type.shape[axis] > 1 && type.strides[axis] != stride) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Over tensors of one shape, which must all be contiguous along the first one's innermost axis.
+template <size_t Tensors>
+StridedLoop<Tensors> contiguous_runs(const std::array<const tn_tensor_type*, Tensors>& types) {
+  auto loop = StridedLoop<Tensors>::in_memory_order(StridedLoop<Tensors>::dimensions_of(types));
+  if (loop.count() > 1 && std::ranges::count(loop.inner().strides, 1) != Tensors) {
+    driver::unsupported("the tuned kernel needs operands that are contiguous along the same axis");
+  }
+  return loop;
 }
 
 inline void require_contiguous(const tn_tensor_type& type, uint32_t axis, const char* name) {

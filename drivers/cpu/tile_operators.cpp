@@ -1,5 +1,6 @@
 // Fused groups, and the operators that they are made of: elementwise operators, reductions, softmax
 // and the norms. One of those alone is a program of one instruction.
+#include "drivers/cpu/channel_grid.h"
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/strided_loop.h"
 #include "drivers/cpu/tile_plan.h"
@@ -23,14 +24,9 @@ constexpr int64_t conversion_cost = 8;
 class IntegerCastPlan final : public Plan {
  public:
   IntegerCastPlan(const NodeView& node, const ConversionKernels& kernels)
-      : loop_(Loop::in_memory_order(Loop::dimensions_of({&node.output(), &node.input(0)}))),
+      : loop_(contiguous_runs<2>({&node.output(), &node.input(0)})),
         kernel_(node.input(0).dtype == TN_I32 ? kernels.i32_to_f32 : kernels.i64_to_f32),
-        x_size_(element_size(node.input(0).dtype)) {
-    if (loop_.count() > 1 && loop_.inner().strides != Loop::Offsets{1, 1}) {
-      driver::unsupported(
-          "the tuned kernel needs operands that are contiguous along the same axis");
-    }
-  }
+        x_size_(element_size(node.input(0).dtype)) {}
 
   static bool suits(const NodeView& node) {
     const tn_dtype source = node.input(0).dtype;
@@ -126,6 +122,9 @@ Space lone_space(const NodeView& node, int operation) {
 PlanPointer plan_lone(const NodeView& node, const Kernels& kernels) {
   if (IntegerCastPlan::suits(node)) {
     return std::make_unique<IntegerCastPlan>(node, kernels.conversion);
+  }
+  if (PlanPointer plan = plan_channel_sums(node, kernels)) {
+    return plan;
   }
   const auto is_taken = [](const tn_tensor_type& type) {
     return type.dtype == 0 || portable::is_tile_dtype(type.dtype);

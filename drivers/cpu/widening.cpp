@@ -11,17 +11,34 @@ namespace {
 constexpr uint32_t weight = 0b10;
 constexpr uint32_t key_and_value = 0b110;
 constexpr auto widened_operators = std::to_array<std::pair<std::string_view, uint32_t>>({
+    {"adamw_step", 0},
     {"attention", key_and_value},
     {"average_pool", 0},
+    {"batch_norm_backward", 0},
+    {"batch_norm_training", 0},
     {"convolution", weight},
+    {"convolution_backward_weight", 0},
     {"convolution_transposed", weight},
+    {"dropout", 0},
+    {"embedding_backward", 0},
     {"fused_convolution", weight},
+    {"gelu_backward", 0},
+    {"layer_norm_backward", 0},
     {"linear", weight},
+    {"log_softmax_backward", 0},
     {"matmul", weight},
     {"max_pool", 0},
+    {"max_pool_backward", 0},
+    {"max_pool_indices", 0},
+    {"relu_backward", 0},
+    {"rms_norm_backward", 0},
     {"rotary", 0},
+    {"sgd_step", 0},
+    {"silu_backward", 0},
+    {"softmax_backward", 0},
+    {"unscale", 0},
 });
-constexpr size_t most_widened_inputs = 6;  // those of attention
+constexpr size_t most_widened_operands = 10;  // the inputs of adamw_step
 constexpr int64_t widening_cost = 8;
 
 auto find_entry(std::string_view name) {
@@ -105,57 +122,76 @@ class Twin {
   MapKernel narrow_;
 };
 
-// The workspace holds the result's twin, those of the inputs, and then what the f32 plan needs.
+// The workspace holds the twins, and then what the f32 plan needs.
 class WidenedPlan final : public Plan {
  public:
-  WidenedPlan(tn_driver_node node, const Operator& entry, const Kernels& kernels)
-      : result_(node.outputs[0], 0, kernels), input_count_(node.input_count), end_(result_.end()) {
-    const uint32_t kept = find_entry(node.name)->second;
-    std::array<tn_tensor_type, most_widened_inputs> types{};
-    for (uint32_t index = 0; index < node.input_count; ++index) {
-      types.at(index) = node.inputs[index];
-      if (is_narrow(types[index].dtype) && (kept >> index & 1) == 0) {
-        const Twin twin(types[index], end_, kernels);
-        types[index] = twin.type();
-        end_ = twin.end();
-        inputs_.emplace_back(index, twin);
-      }
-    }
-    node.inputs = types.data();
-    node.outputs = &result_.type();
+  WidenedPlan(tn_driver_node node, const Operator& entry, const Kernels& kernels) {
+    const NodeView narrow(node);
+    inputs_ = add_twins(narrow.inputs(), find_entry(node.name)->second, kernels);
+    outputs_ = add_twins(narrow.outputs(), 0, kernels);
+    node.inputs = inputs_.types.data();
+    node.outputs = outputs_.types.data();
     plan_ = entry.plan(NodeView(node), kernels);
   }
 
   uint64_t workspace_size() const override { return end_ + plan_->workspace_size(); }
 
   void run(const Operands& operands, Team& team) const override {
-    tn_driver_launch launch = operands.launch();
-    std::array<tn_driver_binding, most_widened_inputs> inputs{};
-    std::copy_n(launch.inputs, input_count_, inputs.begin());
-    for (const auto& [index, twin] : inputs_) {
+    for (const auto& [index, twin] : inputs_.twins) {
       twin.widen(operands.input<uint16_t>(index), operands.workspace<std::byte>(), team);
-      inputs[index] = twin.within(launch.workspace);
     }
-    const tn_driver_binding result = result_.within(launch.workspace);
+    tn_driver_launch launch = operands.launch();
+    const auto inputs = inputs_.bind(launch.inputs, launch.workspace);
+    const auto outputs = outputs_.bind(launch.outputs, launch.workspace);
     launch.inputs = inputs.data();
-    launch.outputs = &result;
+    launch.outputs = outputs.data();
     launch.workspace.offset += end_;
     plan_->run(Operands(launch), team);
-    result_.narrow(operands.workspace<std::byte>(), operands.output<uint16_t>(), team);
+    for (const auto& [index, twin] : outputs_.twins) {
+      twin.narrow(operands.workspace<std::byte>(), operands.output<uint16_t>(index), team);
+    }
   }
 
  private:
-  Twin result_;
-  std::vector<std::pair<uint32_t, Twin>> inputs_;
-  uint32_t input_count_;
-  uint64_t end_;  // of the twins
+  // The inputs or the outputs, as the f32 plan has them.
+  struct Side {
+    std::array<tn_driver_binding, most_widened_operands> bind(const tn_driver_binding* given,
+                                                              tn_driver_binding workspace) const {
+      std::array<tn_driver_binding, most_widened_operands> bindings{};
+      std::copy_n(given, types.size(), bindings.begin());
+      for (const auto& [index, twin] : twins) {
+        bindings[index] = twin.within(workspace);
+      }
+      return bindings;
+    }
+
+    std::vector<tn_tensor_type> types;
+    std::vector<std::pair<size_t, Twin>> twins;
+  };
+
+  Side add_twins(std::span<const tn_tensor_type> types, uint32_t kept, const Kernels& kernels) {
+    Side side{.types = {types.begin(), types.end()}};
+    for (size_t index = 0; index < types.size(); ++index) {
+      if (is_narrow(types[index].dtype) && (kept >> index & 1) == 0) {
+        const Twin twin(types[index], end_, kernels);
+        side.types[index] = twin.type();
+        side.twins.emplace_back(index, twin);
+        end_ = twin.end();
+      }
+    }
+    return side;
+  }
+
+  uint64_t end_ = 0;  // of the twins
+  Side inputs_;
+  Side outputs_;
   PlanPointer plan_;
 };
 
 }  // namespace
 
 bool is_widened(const NodeView& node) {
-  return is_narrow(node.output().dtype) && find_entry(node.name()) != widened_operators.end();
+  return find_entry(node.name()) != widened_operators.end() && is_narrow(node.input(0).dtype);
 }
 
 PlanPointer plan_widened(const tn_driver_node& node, const Operator& entry,

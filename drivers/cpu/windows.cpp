@@ -7,13 +7,17 @@ namespace {
 
 constexpr uint32_t channel_axis = 1;
 
-WindowAxis axis_of(const NodeView& node, uint32_t axis) {
-  return {
-      .input_size = node.input(0).shape[axis],
-      .output_size = node.output().shape[axis],
-      .x_stride = node.input(0).strides[axis],
-      .result_stride = node.output().strides[axis],
-      .addend_stride = node.has_input(addend_input) ? node.input(addend_input).strides[axis] : 0};
+WindowAxis axis_of(const tn_tensor_type& x, const tn_tensor_type& result, uint32_t axis) {
+  return {.input_size = x.shape[axis],
+          .output_size = result.shape[axis],
+          .x_stride = x.strides[axis],
+          .result_stride = result.strides[axis]};
+}
+
+std::span<const int64_t> kernel_of(const NodeView& node) {
+  return node.has_input(1)
+             ? std::span(node.input(1).shape, node.input(1).rank).subspan(first_spatial_axis)
+             : node.integers("kernel");
 }
 
 PlanPointer plan_convolution(const NodeView& node, const Kernels& kernels) {
@@ -25,32 +29,42 @@ PlanPointer plan_convolution(const NodeView& node, const Kernels& kernels) {
   if (suits_winograd(windows, filters)) {
     return plan_winograd(windows, filters, kernels);
   }
+  if (suits_tapwise(windows, filters)) {
+    return plan_tapwise(windows, filters, kernels);
+  }
   return plan_direct(windows, filters, kernels);
 }
 
 }  // namespace
 
-Windows::Windows(const NodeView& node)
-    : batch(axis_of(node, 0)),
-      channels(node.input(0).shape[channel_axis]),
-      has_bias(node.has_input(bias_input)),
-      has_addend(node.has_input(addend_input)),
-      activation(activation_of(node)) {
-  require_f32(node);
-  require_contiguous(node.input(0), channel_axis, "x");
-  require_contiguous(node.output(), channel_axis, "the result");
+Windows::Windows(const NodeView& node) : Windows(node, node.output(), kernel_of(node)) {
+  has_bias = node.has_input(bias_input);
+  has_addend = node.has_input(addend_input);
+  activation = activation_of(node);
   if (has_bias) {
     require_contiguous(node.input(bias_input), 0, "bias");
   }
   if (has_addend) {
-    require_contiguous(node.input(addend_input), channel_axis, "addend");
+    const tn_tensor_type& addend = node.input(addend_input);
+    require_contiguous(addend, channel_axis, "addend");
+    batch.addend_stride = addend.strides[0];
+    for (uint32_t axis = first_spatial_axis; axis < addend.rank; ++axis) {
+      axes[axes.size() - addend.rank + axis].addend_stride = addend.strides[axis];
+    }
   }
-  const uint32_t spatial_rank = node.input(0).rank - first_spatial_axis;
-  for (uint32_t index = 0; index < spatial_rank; ++index) {
-    WindowAxis& axis = axes[axes.size() - spatial_rank + index];
-    axis = axis_of(node, first_spatial_axis + index);
-    axis.kernel_size = node.has_input(1) ? node.input(1).shape[first_spatial_axis + index]
-                                         : node.integers("kernel")[index];
+}
+
+Windows::Windows(const NodeView& node, const tn_tensor_type& windowed,
+                 std::span<const int64_t> kernel)
+    : batch(axis_of(node.input(0), windowed, 0)), channels(node.input(0).shape[channel_axis]) {
+  require_f32(node);
+  require_contiguous(node.input(0), channel_axis, "x");
+  require_contiguous(windowed, channel_axis,
+                     &windowed == &node.output() ? "the result" : "gradient");
+  for (uint32_t index = 0; index < kernel.size(); ++index) {
+    WindowAxis& axis = axes[axes.size() - kernel.size() + index];
+    axis = axis_of(node.input(0), windowed, first_spatial_axis + index);
+    axis.kernel_size = kernel[index];
     axis.step = node.integers("strides")[index];
     axis.dilation = node.integers("dilations")[index];
     axis.pad_begin = node.integers("pads_begin")[index];
@@ -73,8 +87,18 @@ bool is_window_operator(const NodeView& node) {
          is_computed_as_f32(node.input(0).dtype);
 }
 
+bool is_image(const NodeView& node, uint32_t operand) {
+  if (node.name() == "convolution_backward_weight") {
+    return operand < node.inputs().size();
+  }
+  // Inputs 1 and 2 of the others are a weight and a bias.
+  return operand == 0 || operand == addend_input || operand >= node.inputs().size() ||
+         node.name() == "max_pool_backward";
+}
+
 std::span<const Operator> window_operators() {
   // output_padding and ceil_mode decide only the result's shape.
+  constexpr const char* pool = "kernel strides dilations pads_begin pads_end ceil_mode";
   static constexpr auto operators = std::to_array<Operator>({
       {{"convolution", "strides dilations pads_begin pads_end groups", 1, 3}, plan_convolution},
       {{"fused_convolution", "strides dilations pads_begin pads_end groups activation slope", 1, 4},
@@ -82,7 +106,11 @@ std::span<const Operator> window_operators() {
       {{"convolution_transposed", "strides dilations pads_begin pads_end output_padding groups", 1,
         3},
        plan_convolution},
-      {{"max_pool", "kernel strides dilations pads_begin pads_end ceil_mode", 1, 1}, plan_pool},
+      {{"convolution_backward_weight", "kernel strides dilations pads_begin pads_end groups", 1, 2},
+       plan_weight_gradient},
+      {{"max_pool", pool, 1, 1}, plan_pool},
+      {{"max_pool_indices", pool, 1, 1}, plan_max_pool_indices},
+      {{"max_pool_backward", pool, 1, 2}, plan_max_pool_backward},
       {{"average_pool", "kernel strides dilations pads_begin pads_end ceil_mode count_padding", 1,
         1},
        plan_pool},

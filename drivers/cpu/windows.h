@@ -27,6 +27,8 @@ struct WindowAxis {
 struct Windows {
   // Declines a node whose images are not f32 with contiguous channels.
   explicit Windows(const NodeView& node);
+  // For a node that has no bias or addend. `windowed` has an element for each window.
+  Windows(const NodeView& node, const tn_tensor_type& windowed, std::span<const int64_t> kernel);
 
   // These two give null for an input that is left out.
   const float* bias(const Operands& operands, int64_t channel) const {
@@ -39,13 +41,15 @@ struct Windows {
   WindowAxis batch;
   std::array<WindowAxis, 3> axes;
   int64_t channels;  // of x
-  bool has_bias;
-  bool has_addend;
-  Activation activation;
+  bool has_bias = false;
+  bool has_addend = false;
+  Activation activation{};
 };
 
-// Whether it is a convolution or a pool, in a dtype that these plans serve.
+// Whether it is a convolution, a pool or a gradient of one, in a dtype that these plans serve.
 bool is_window_operator(const NodeView& node);
+// For such a node. Operands count through the inputs and then the outputs.
+bool is_image(const NodeView& node, uint32_t operand);
 
 // Any convolution, or its transpose.
 PlanPointer plan_direct(const Windows& windows, const Filters& filters, const Kernels& kernels);
@@ -54,6 +58,12 @@ PlanPointer plan_depthwise(const Windows& windows, const Filters& filters, const
 bool suits_winograd(const Windows& windows, const Filters& filters);
 PlanPointer plan_winograd(const Windows& windows, const Filters& filters, const Kernels& kernels);
 
+bool suits_tapwise(const Windows& windows, const Filters& filters);
+PlanPointer plan_tapwise(const Windows& windows, const Filters& filters, const Kernels& kernels);
+
 PlanPointer plan_pool(const NodeView& node, const Kernels& kernels);
+PlanPointer plan_max_pool_indices(const NodeView& node, const Kernels& kernels);
+PlanPointer plan_max_pool_backward(const NodeView& node, const Kernels& kernels);
+PlanPointer plan_weight_gradient(const NodeView& node, const Kernels& kernels);
 
 }  // namespace tenon::cpu

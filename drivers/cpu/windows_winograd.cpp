@@ -6,6 +6,8 @@
 // The transforms subtract, which can turn an infinity into NaN. So if any sum is not finite, the
 // node is computed again directly.
 //
+// A transposed convolution with no stride is a plain one with its taps in reverse.
+//
 // A unit of work is a block of tiles times one panel of filters.
 #include "drivers/cpu/windows.h"
 
@@ -59,6 +61,11 @@ class WinogradPlan final : public Plan {
         slabs_(divide_up(filters.inputs(), depth_)),
         block_tiles_(even_block(tiles_, most_tiles(), kernels_.tile_pixels)),
         term_stride_(block_tiles_ * depth_ + gap) {
+    if (filters.is_transposed()) {
+      for (WindowAxis& axis : std::span(windows_.axes).last(2)) {
+        axis.pad_begin = filter_side - 1 - axis.pad_begin;
+      }
+    }
     for (int64_t tile = 0; tile < block_tiles_; ++tile) {
       rows_.push_back({.result = tile * kernels_.panel_width, .x = tile * depth_});
     }
@@ -167,6 +174,7 @@ class WinogradPlan final : public Plan {
     constexpr int64_t taps = filter_side * filter_side;
     const auto transform = for_dtype(kernels_.winograd.transform_filters, filters_.dtype());
     const Filters::Panel panel = filters_.panel(index);
+    const bool is_reversed = filters_.is_transposed();
     for (int64_t slab = 0; slab < slabs_; ++slab) {
       const ChannelRun run{0, depth_of(slab)};
       const int64_t next_slab = (slab + 1) % slabs_;
@@ -176,8 +184,8 @@ class WinogradPlan final : public Plan {
         if (term % patch_side == 0) {
           transform({.row = term / patch_side,
                      .count = run.length * panel.width,
-                     .filters = filters_at(filters, panel, 0, slab),
-                     .tap_stride = filters_.inputs() * panel.width,
+                     .filters = filters_at(filters, panel, is_reversed ? taps - 1 : 0, slab),
+                     .tap_stride = (is_reversed ? -1 : 1) * filters_.inputs() * panel.width,
                      .terms = scratch.filter_terms.data(),
                      .term_stride = filter_term_stride});
         }
@@ -257,7 +265,7 @@ bool suits_winograd(const Windows& windows, const Filters& filters) {
   };
   const bool is_flat = depth.kernel_size == 1 && depth.output_size == 1 && depth.pad_begin == 0;
   return is_flat && has_three_plain_taps(height) && has_three_plain_taps(width) &&
-         !filters.is_transposed() && filters.groups() == 1 && filters.inputs() >= least_inputs &&
+         filters.groups() == 1 && filters.inputs() >= least_inputs &&
          filters.inputs() <= most_inputs && filters.outputs() >= least_outputs &&
          tile_count(windows) >= least_tiles;
 }

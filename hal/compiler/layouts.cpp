@@ -13,7 +13,8 @@ constexpr size_t least_ordered_rank = 3;
 // Whether each axis of the node's result is the same axis of an input of that rank.
 bool keeps_axes(const Node& node) {
   constexpr auto rules = std::to_array<std::string_view>(
-      {"elementwise", "same", "channel_norm", "pool", "concat", "pad", "gather"});
+      {"elementwise", "same", "same_shapes", "channel_norm", "batch_norm_training",
+       "batch_norm_backward", "pool", "pool_backward", "concat", "pad", "gather"});
   return std::ranges::count(rules, node.schema->shape_rule_name) != 0;
 }
 

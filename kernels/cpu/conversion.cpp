@@ -22,23 +22,6 @@ void i64_to_f32(const void* x, void* result, int64_t length) {
   }
 }
 
-// Each round of perfect shuffles moves one bit of the row number into the lane number.
-TENON_INLINE void transpose(Floats (&square)[lanes]) {
-  TENON_UNROLL
-  for (int64_t moved = 1; moved < lanes; moved *= 2) {
-    Floats shuffled[lanes];
-    TENON_UNROLL
-    for (int64_t row = 0; row < lanes / 2; ++row) {
-      shuffled[2 * row] = interleave<0>(square[row], square[row + lanes / 2]);
-      shuffled[2 * row + 1] = interleave<lanes / 2>(square[row], square[row + lanes / 2]);
-    }
-    TENON_UNROLL
-    for (int64_t row = 0; row < lanes; ++row) {
-      square[row] = shuffled[row];
-    }
-  }
-}
-
 template <typename From, typename To>
 class BlockCopier {
  public:

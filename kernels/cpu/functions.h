@@ -81,15 +81,22 @@ inline Floats silu(Floats x) {
   return x * sigmoid(x);
 }
 
-// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel. These are the coefficients of 2u.
+constexpr float gelu_linear = 1.59576912F;   // 2 sqrt(2 / pi)
+constexpr float gelu_cubic = 0.0713548163F;  // 0.044715 times that
+
 inline Floats gelu_tanh(Floats x) {
-  constexpr float linear = 1.59576912F;   // 2 sqrt(2 / pi)
-  constexpr float cubic = 0.0713548163F;  // 0.044715 times that
-  return x * sigmoid(x * (x * x * cubic + linear));
+  return x * sigmoid(x * (x * x * gelu_cubic + gelu_linear));
 }
 
-// The normal distribution's tail beyond z is exp(-z^2 / 2) times a smooth function of 1 / (4 + z).
-inline Floats gelu(Floats x) {
+// The standard normal distribution at x.
+struct Normal {
+  Floats bell;  // exp(-x^2 / 2)
+  Floats probability;
+};
+
+// Its tail beyond z is the bell times a smooth function of 1 / (4 + z).
+TENON_INLINE Normal normal_at(Floats x) {
   constexpr float tail_underflows = 14.5F;
   constexpr uint32_t leading_12_bits = 0xFFFFF000;
   const Floats z = at_most(magnitude(x), splat(tail_underflows));
@@ -100,7 +107,11 @@ inline Floats gelu(Floats x) {
       bell *
       (t * polynomial(t, 0.0997463241F, 0.0995214954F, 0.0952875614F, 0.0730141476F, 0.0838474184F,
                       0.0177416857F, 0.0226026569F, 0.0558855608F, -0.0645397156F, 0.0168928672F));
-  return x * (x < 0 ? tail : 1 - tail);
+  return {bell, x < 0 ? tail : 1 - tail};
+}
+
+inline Floats gelu(Floats x) {
+  return x * normal_at(x).probability;
 }
 
 }  // namespace tenon::cpu::TENON_ISA

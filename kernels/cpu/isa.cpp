@@ -7,17 +7,19 @@
 #endif
 
 // Declares the tables that the build for one instruction set defines, and gathers them.
-#define TENON_DECLARE_KERNELS(isa)                                                                \
-  namespace isa {                                                                                 \
-  extern const MatrixKernels matrix_kernels;                                                      \
-  extern const ConversionKernels conversion_kernels;                                              \
-  extern const ElementwiseKernels elementwise_kernels;                                            \
-  extern const RowKernels row_kernels;                                                            \
-  extern const TileKernels tile_kernels;                                                          \
-  extern const WindowKernels window_kernels;                                                      \
-  extern const QuantizedKernels quantized_kernels;                                                \
-  constexpr Kernels kernels{#isa,        matrix_kernels, conversion_kernels, elementwise_kernels, \
-                            row_kernels, tile_kernels,   window_kernels,     quantized_kernels};  \
+#define TENON_DECLARE_KERNELS(isa)                                                        \
+  namespace isa {                                                                         \
+  extern const MatrixKernels matrix_kernels;                                              \
+  extern const ConversionKernels conversion_kernels;                                      \
+  extern const ElementwiseKernels elementwise_kernels;                                    \
+  extern const RowKernels row_kernels;                                                    \
+  extern const TileKernels tile_kernels;                                                  \
+  extern const WindowKernels window_kernels;                                              \
+  extern const TrainingKernels training_kernels;                                          \
+  extern const QuantizedKernels quantized_kernels;                                        \
+  constexpr Kernels kernels{                                                              \
+      #isa,         matrix_kernels, conversion_kernels, elementwise_kernels, row_kernels, \
+      tile_kernels, window_kernels, training_kernels,   quantized_kernels};               \
   }
 
 namespace tenon::cpu {
@@ -38,6 +40,7 @@ constexpr Kernels kernels{"avx512_vnni",
                           avx512::row_kernels,
                           avx512::tile_kernels,
                           avx512::window_kernels,
+                          avx512::training_kernels,
                           quantized_kernels};
 }  // namespace avx512_vnni
 

@@ -143,6 +143,7 @@ struct RowKernels {
 
 struct QuantizedKernels;
 struct TileKernels;
+struct TrainingKernels;
 struct WindowKernels;
 
 struct Kernels {
@@ -153,6 +154,7 @@ struct Kernels {
   const RowKernels& row;
   const TileKernels& tile;
   const WindowKernels& window;
+  const TrainingKernels& training;
   const QuantizedKernels& quantized;
 };
 

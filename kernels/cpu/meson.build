@@ -16,13 +16,18 @@ endif
 
 cpu_kernel_sources = files(
   'activation.cpp',
+  'channels.cpp',
   'conversion.cpp',
   'elementwise.cpp',
+  'gradients.cpp',
   'matrix.cpp',
   'matrix_panels.cpp',
+  'optimizers.cpp',
   'quantized.cpp',
+  'random.cpp',
   'rows.cpp',
   'tile.cpp',
+  'window_gradients.cpp',
   'windows.cpp',
   'winograd.cpp',
 )

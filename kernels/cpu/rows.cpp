@@ -1,74 +1,10 @@
 // Functions of a whole row: norms, softmax and rotary embedding.
 #include "kernels/cpu/functions.h"
 #include "kernels/cpu/kernels.h"
+#include "kernels/cpu/statistics.h"
 
 namespace tenon::cpu::TENON_ISA {
 namespace {
-
-// The lanes of a Floats, in f64. Row statistics are kept so, which lets no square overflow and no
-// long sum drift.
-class Doubles {
- public:
-  Doubles() = default;
-
-  TENON_INLINE explicit Doubles(Floats x) {
-    const Whole whole = __builtin_convertvector(x, Whole);
-    __builtin_memcpy(halves_, &whole, sizeof(whole));
-  }
-
-  TENON_INLINE void add(const Doubles& x) {
-    halves_[0] += x.halves_[0];
-    halves_[1] += x.halves_[1];
-  }
-
-  TENON_INLINE void add_squared_distance(const Doubles& x, double centre) {
-    halves_[0] += (x.halves_[0] - centre) * (x.halves_[0] - centre);
-    halves_[1] += (x.halves_[1] - centre) * (x.halves_[1] - centre);
-  }
-
-  TENON_INLINE Floats standardized(double centre, double scale) const {
-    const Half results[] = {(halves_[0] - centre) * scale, (halves_[1] - centre) * scale};
-    Whole whole;
-    __builtin_memcpy(&whole, results, sizeof(whole));
-    return __builtin_convertvector(whole, Floats);
-  }
-
-  TENON_INLINE double sum() const {
-    const Half both = halves_[0] + halves_[1];
-    double total = 0;
-    TENON_UNROLL
-    for (int64_t lane = 0; lane < lanes / 2; ++lane) {
-      total += both[lane];
-    }
-    return total;
-  }
-
- private:
-  using Half = double __attribute__((vector_size(sizeof(Floats))));
-  using Whole = double __attribute__((vector_size(2 * sizeof(Floats))));
-
-  Half halves_[2] = {};
-};
-
-double mean(const float* x, int64_t length) {
-  Doubles sums;
-  for_each_vector(length,
-                  [&](int64_t first, int64_t count) { sums.add(Doubles(load(x + first, count))); });
-  return sums.sum() / static_cast<double>(length);
-}
-
-double mean_squared_distance(const float* x, int64_t length, double centre) {
-  Doubles sums;
-  int64_t index = 0;
-  for (; index + lanes <= length; index += lanes) {
-    sums.add_squared_distance(Doubles(load(x + index)), centre);
-  }
-  double total = sums.sum();
-  for (; index < length; ++index) {
-    total += (x[index] - centre) * (x[index] - centre);
-  }
-  return total / static_cast<double>(length);
-}
 
 template <bool Centred>
 [[gnu::flatten]] void normalize(const float* x, const float* weight, const float* bias,

@@ -196,6 +196,23 @@ TENON_INLINE Floats interleave(Floats a, Floats b) {
   return interleave<First>(a, b, LaneIndices{});
 }
 
+// Each round of perfect shuffles moves one bit of the row number into the lane number.
+TENON_INLINE void transpose(Floats (&square)[lanes]) {
+  TENON_UNROLL
+  for (int64_t moved = 1; moved < lanes; moved *= 2) {
+    Floats shuffled[lanes];
+    TENON_UNROLL
+    for (int64_t row = 0; row < lanes / 2; ++row) {
+      shuffled[2 * row] = interleave<0>(square[row], square[row + lanes / 2]);
+      shuffled[2 * row + 1] = interleave<lanes / 2>(square[row], square[row + lanes / 2]);
+    }
+    TENON_UNROLL
+    for (int64_t row = 0; row < lanes; ++row) {
+      square[row] = shuffled[row];
+    }
+  }
+}
+
 // Leaves in each lane the sum of those whose numbers equal its own modulo `Period`.
 template <size_t Period = 1, size_t Distance = lanes / 2>
 TENON_INLINE Floats sum_lanes(Floats x) {

@@ -130,6 +130,19 @@ struct WinogradKernels {
   bool (*finish_tile)(const ResultTile& tile);
 };
 
+// Part of a panel of filters, from an f32 weight whose taps are contiguous. The target has a row
+// for each input of each tap, padded with zeros to whole vectors.
+struct FilterCopy {
+  int64_t taps;
+  int64_t inputs;
+  int64_t columns;
+  const float* source;
+  const float* source_end;  // it may read up to here
+  int64_t input_stride;
+  int64_t column_stride;
+  float* target;
+};
+
 constexpr int64_t most_filter_panel_width = 64;
 
 struct WindowKernels {
@@ -138,6 +151,7 @@ struct WindowKernels {
   int64_t tile_pixels;  // `multiply` is fastest on a multiple of this
   void (*multiply)(const WindowProduct& product);
   void (*finish)(const Epilogue& epilogue);
+  void (*copy_filters)(const FilterCopy& copy);
   SweepKernel depthwise;
   SweepKernel maximum;
   SweepKernel average;

@@ -210,6 +210,56 @@ void multiply(const WindowProduct& product) {
   }
 }
 
+// ---- Packing ----
+
+// Turns up to `lanes` taps of one input of up to `lanes` filters into rows.
+TENON_INLINE void copy_taps(const FilterCopy& copy, int64_t input, int64_t column, int64_t tap,
+                            int64_t width) {
+  // How far ahead it fetches, since it reads more streams than a processor follows.
+  constexpr int64_t fetched_inputs = 8;
+  const int64_t columns = lesser(lanes, copy.columns - column);
+  const int64_t taps = lesser(lanes, copy.taps - tap);
+  const float* source = copy.source + input * copy.input_stride + column * copy.column_stride + tap;
+  Floats square[lanes];
+  if (columns == lanes && copy.source_end - source >= (lanes - 1) * copy.column_stride + lanes) {
+    TENON_UNROLL
+    for (Floats& row : square) {
+      __builtin_prefetch(source + fetched_inputs * copy.input_stride);
+      row = load(source);
+      source = opaque(source + copy.column_stride);
+    }
+  } else {
+    TENON_UNROLL
+    for (int64_t row = 0; row < lanes; ++row) {
+      square[row] = row < columns ? load(source + row * copy.column_stride, taps) : Floats{};
+    }
+  }
+  transpose(square);
+  float* target = copy.target + (tap * copy.inputs + input) * width + column;
+  TENON_UNROLL
+  for (int64_t row = 0; row < lanes; ++row) {
+    if (row < taps) {
+      store(target, square[row]);
+      target = opaque(target + copy.inputs * width);
+    }
+  }
+}
+
+// The inner loop follows the weight through memory.
+void copy_filters(const FilterCopy& shared) {
+  const FilterCopy copy = shared;  // which the stores cannot alias
+  const int64_t vectors = (copy.columns + lanes - 1) / lanes;
+  const bool has_inputs_inside = copy.input_stride < copy.column_stride;
+  for (int64_t outer = 0; outer < (has_inputs_inside ? vectors : copy.inputs); ++outer) {
+    for (int64_t inner = 0; inner < (has_inputs_inside ? copy.inputs : vectors); ++inner) {
+      for (int64_t tap = 0; tap < copy.taps; tap += lanes) {
+        copy_taps(copy, has_inputs_inside ? inner : outer,
+                  (has_inputs_inside ? outer : inner) * lanes, tap, vectors * lanes);
+      }
+    }
+  }
+}
+
 // ---- Sweeps. Each kind says how a total starts, takes in a tap, and ends. ----
 
 struct Depthwise {
@@ -314,6 +364,7 @@ extern constexpr WindowKernels window_kernels{
     .tile_pixels = tile_pixels,
     .multiply = multiply,
     .finish = finish,
+    .copy_filters = copy_filters,
     .depthwise = sweep_all<Depthwise>,
     .maximum = sweep_all<Maximum>,
     .average = sweep_all<Average>,

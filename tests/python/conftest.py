@@ -19,6 +19,13 @@ def device(request):
     return tenon.Device(request.param, fallback=request.param == "sim")
 
 
+@pytest.fixture(scope="module")
+def builds():
+    """Each instruction set, on one thread and on three."""
+    isas = tenon.Device("cpu").query("isas").split()
+    return [[tenon.Device("cpu", isa=isa, threads=count) for count in (1, 3)] for isa in isas]
+
+
 @pytest.fixture
 def slow_device():
     """Each piece of its work starts late, so that a missing wait shows."""

@@ -8,8 +8,9 @@ import mmap
 
 import numpy as np
 import pytest
-from graphs import launch, normal, only, trace
-from numpy.testing import assert_allclose, assert_array_equal
+from cpu_builds import check, whole
+from graphs import normal, trace
+from numpy.testing import assert_array_equal
 
 import tenon
 from tenon import ops
@@ -28,38 +29,19 @@ CONVOLUTIONS = {
     "volume": ([2, 5, 4, 5, 6], [7, 5, 2, 3, 2], {"strides": [2, 1, 2], "pads_begin": [1, 0, 1]}),
     "winograd": ([2, 33, 13, 11], [70, 33, 3, 3], SAME),
     "winograd_deep": ([1, 141, 12, 9], [16, 141, 3, 3], {"pads_begin": [0, 3]}),
+    "tapwise": ([3, 135, 2, 3], [203, 135, 3, 3], SAME),
+    "tapwise_strided": ([2, 130, 5, 1], [260, 65, 3, 3], {"groups": 2, "strides": [2, 2], **SAME}),
     "depthwise": ([2, 37, 9, 33], [37, 1, 3, 5], {"groups": 37, "strides": [1, 2], **SAME}),
     "signal": ([1, 5, 600], [5, 1, 3], {"groups": 5, "dilations": [2], "pads_begin": [6]}),
 }
 TRANSPOSED = {
     "doubling": ([2, 20, 5, 6], [20, 70, 2, 2], {"strides": [2, 2]}),
     "overlapping": ([1, 6, 5, 7], [6, 9, 4, 3], {"strides": [2, 2], "groups": 2, **SAME}),
+    "winograd": ([2, 33, 13, 11], [33, 70, 3, 3], SAME),
+    "winograd_cut": ([1, 141, 12, 13], [141, 16, 3, 3], {"pads_begin": [0, 3], "pads_end": [2, 0]}),
+    "tapwise": ([3, 135, 2, 3], [135, 203, 3, 3], {"strides": [2, 1], **SAME}),
     "gaps": ([1, 3, 4, 3], [3, 1, 2, 2], {"strides": [3, 2], "dilations": [1, 2]}),
 }
-
-
-@pytest.fixture(scope="module")
-def builds():
-    """Each instruction set, on one thread and on three."""
-    isas = tenon.Device("cpu").query("isas").split()
-    return [[tenon.Device("cpu", isa=isa, threads=count) for count in (1, 3)] for isa in isas]
-
-
-def whole(*shape):
-    return np.random.default_rng(shape).integers(-3, 4, shape).astype(np.float32)
-
-
-def check(builds, function, *arrays, tolerance=0):
-    graph = trace(function, *arrays)
-    skipped = only("fold", "layout")
-    expected = launch(graph.compile("reference", skip_passes=skipped), *arrays)
-    for devices in builds:
-        alone, shared = (graph.compile(device, skip_passes=skipped) for device in devices)
-        assert {step.placement for step in alone.steps} == {"native"}
-        results = launch(alone, *arrays)
-        for result, wanted, again in zip(results, expected, launch(shared, *arrays), strict=True):
-            assert_allclose(result, wanted, rtol=tolerance, atol=tolerance)
-            assert_array_equal(result, again)
 
 
 def addend_for(x, weight, windows):

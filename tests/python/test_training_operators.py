@@ -1,4 +1,4 @@
-"""What the conformance kit leaves out of the training operators: symbolic sizes, state and errors."""
+"""What the conformance kit leaves out of the training operators: symbols, state and errors."""
 
 import numpy as np
 import pytest
@@ -78,7 +78,7 @@ def test_sizes_may_be_symbolic(name, target):
             assert_allclose(result.numpy(), wanted, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("device_name", ["reference"])
+@pytest.mark.parametrize("device_name", ["reference", "cpu"])
 @pytest.mark.parametrize(
     ("name", "states", "scalars"),
     [("sgd_step", 2, [0.1, 0.9, 0.01]), ("adamw_step", 3, [0.1, 0.1, 0.001, 0.01, 3])],
