@@ -133,6 +133,7 @@ PYBIND11_MODULE(_extension, module) {
       .value("TENSOR", Source::Kind::tensor)
       .value("STATE", Source::Kind::state)
       .value("NUMBER", Source::Kind::number)
+      .value("FITTED_NUMBER", Source::Kind::fitted_number)
       .value("SEED", Source::Kind::seed)
       .value("OFFSET", Source::Kind::offset);
   py::class_<Program, std::shared_ptr<Program>>(module, "Program")

@@ -1,8 +1,10 @@
 #include "bindings/torch/program.h"
 
+#include <ATen/Dispatch_v2.h>
 #include <ATen/native/Resize.h>
 
 #include <bit>
+#include <cstring>
 
 #include "bindings/torch/allocator.h"
 #include "bindings/torch/devices.h"
@@ -22,18 +24,23 @@ tn_binding bind(const at::Tensor& tensor) {
 }
 
 // The bytes of the number, lowest first.
-uint64_t encode(const c10::IValue& slot, at::ScalarType dtype) {
+uint64_t encode(const c10::IValue& slot, const Source& source, const std::string& what) {
   const at::Scalar number = slot.isTensor() ? slot.toTensor().item() : slot.toScalar();
-  switch (dtype) {
-    case at::kBool:
-      return number.toBool() ? 1 : 0;
-    case at::kLong:
-      return static_cast<uint64_t>(number.toLong());
-    case at::kFloat:
-      return std::bit_cast<uint32_t>(static_cast<float>(number.toDouble()));
-    default:
-      return std::bit_cast<uint64_t>(number.toDouble());
+  if (source.kind == Source::Kind::number && source.dtype == at::kFloat) {
+    return std::bit_cast<uint32_t>(static_cast<float>(number.toDouble()));
   }
+  uint64_t bytes = 0;
+  try {
+    AT_DISPATCH_V2(source.dtype, "encode", AT_WRAP([&] {
+                     const auto value = number.to<scalar_t>();
+                     std::memcpy(&bytes, &value, sizeof(value));
+                   }),
+                   AT_EXPAND(AT_ALL_TYPES), AT_EXPAND(AT_BAREBONES_UNSIGNED_TYPES), at::kBool,
+                   at::kHalf, at::kBFloat16);
+  } catch (const std::runtime_error& overflow) {
+    TORCH_CHECK(false, what, ": ", overflow.what());
+  }
+  return bytes;
 }
 
 // The inputs of one launch.
@@ -47,10 +54,12 @@ class Inputs {
         bindings_.push_back(bind(slots[source.index].toTensor()));
         continue;
       }
-      if (source.kind == Source::Kind::number) {
-        number = encode(slots[source.index], source.dtype);
+      if (source.kind == Source::Kind::seed) {
+        number = random.seed;
+      } else if (source.kind == Source::Kind::offset) {
+        number = random.offset + source.index;
       } else {
-        number = source.kind == Source::Kind::seed ? random.seed : random.offset + source.index;
+        number = encode(slots[source.index], source, program.name);
       }
       bindings_.push_back({.scalar = &number});
     }

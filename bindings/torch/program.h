@@ -19,16 +19,17 @@ using Slots = c10::SmallVector<c10::IValue, 8>;
 // Where an input of the graph comes from.
 struct Source {
   enum class Kind : uint8_t {
-    tensor,  // the slot `index`
-    state,   // the same, and the graph writes it
-    number,  // the value of that slot, a number or a host tensor of rank 0, as `dtype`
-    seed,    // of the generator
-    offset,  // of the generator, plus `index`
+    tensor,         // the slot `index`
+    state,          // the same, and the graph writes it
+    number,         // the value of that slot, a number or a host tensor of rank 0, as `dtype`
+    fitted_number,  // the same, and it is an error if it overflows
+    seed,           // of the generator
+    offset,         // of the generator, plus `index`
   };
 
   Kind kind;
   int64_t index;
-  at::ScalarType dtype;  // bool, i64, f32 or f64
+  at::ScalarType dtype;
 };
 
 struct Program {

@@ -64,7 +64,7 @@ class Build:
             return
         say(f"configuring {self.folder.relative_to(ROOT)}")
         again = ["--reconfigure", "--clearcache"] if configured else []
-        setup = [virtualenv.PROGRAMS / "meson", "setup"]
+        setup: Command = [virtualenv.PROGRAMS / "meson", "setup"]
         if configured and len(previous.get("options", options)) != len(options):
             # Meson refuses an option that is new to a folder until it has read meson.options again.
             call([*setup, "--reconfigure", "-Dauto_features=auto", self.folder], CCACHE)

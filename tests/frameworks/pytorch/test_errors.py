@@ -44,6 +44,8 @@ def at(*indices, device="tenon"):
             NotImplementedError,
             "aten::exp.*complex64",
         ),
+        (lambda: ones(2).byte().fill_(300), RuntimeError, "without overflow"),
+        (lambda: ones(2).half().masked_fill(ones(2) > 0, -1e9), RuntimeError, "without overflow"),
         (lambda: ones(2).sum(3), IndexError, "Dimension out of range"),
         (lambda: ones(1).expand(3).add_(ones(3)), RuntimeError, "more than one element"),
         (lambda: torch.empty(1 << 50, device="tenon"), torch.OutOfMemoryError, "aten::empty"),

@@ -98,7 +98,7 @@ OPERATIONS = {
 def test_every_dtype_promotes_as_on_the_cpu(name):
     x = torch.randint(0, 4, [3, 4])
     for dtype in DTYPES:
-        assert_as_on_cpu(lambda device, x=x.to(dtype): OPERATIONS[name](x.to(device)), "tenon")
+        assert_as_on_cpu(lambda device, dtype=dtype: OPERATIONS[name](x.to(device, dtype)), "tenon")
 
 
 EDGES = [0.0, -0.0, 1e-30, 1e-4, 0.5, 1, 1.5, 8, 89, 1000, 1e20, 3e38, math.inf, math.nan]

@@ -14,6 +14,7 @@ from torch.utils.checkpoint import CheckpointPolicy
 
 from tenon.torch._fallback import FallbackWarning
 from tenon.torch._segments import EagerCall, SplitError, Step, Values, device_of, partition
+from tenon.torch._trace import leaves
 
 aten = torch.ops.aten
 
@@ -94,7 +95,7 @@ def _compile_forward(module: GraphModule, _examples: Sequence[Any]) -> _Runner:
     context = torch._guards.TracingContext.try_get()
     if context and context.fw_metadata and _has(module, aten.convolution.default):
         output = module.graph.output_node()
-        results = list(output.args[0])
+        results = leaves(output.args[0])
         for index in range(context.fw_metadata.num_forward, len(results)):
             node = results[index]
             is_computed = _is_plain_image(node) and node.op == "call_function"

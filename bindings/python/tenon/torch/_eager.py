@@ -12,7 +12,7 @@ from torch._prims_common import is_non_overlapping_and_dense_or_false
 from tenon.torch import _extension, _fallback
 from tenon.torch._table import Op, find_operator, operand_names
 from tenon.torch._terms import RefusalError
-from tenon.torch._trace import Number, Trace, invoke, isolated, leaves, map_leaves
+from tenon.torch._trace import Number, Trace, invoke, isolated, leaves, map_leaves, uncompiled
 
 _NO_SLOT = -1
 # These may write a tensor whose elements share an address, since all get the same value.
@@ -21,13 +21,13 @@ _FILLS = ("aten::fill_", "aten::zero_")
 report_fallback = _fallback.report
 
 
-@torch.compiler.disable
+@uncompiled
 def operand_arguments(name: str) -> list[bool]:
     op = find_operator(name)
     return [argument.name in operand_names(op) for argument in op._schema.arguments]
 
 
-@torch.compiler.disable
+@uncompiled
 def translate(
     name: str, values: Sequence[Any], slots: Sequence[int], device: int
 ) -> tuple[_extension.Program, list[list[int]]] | str:
@@ -71,7 +71,7 @@ def _check_overlap(op: Op, given: dict[str, Any]) -> None:
 
 
 def _check_on_host(op: Op, given: dict[str, Any]) -> None:
-    """A trace fails if the call is wrong. Then PyTorch's own kernel has the error that users know."""
+    """If a trace failed because the call is wrong, PyTorch's kernel has the error users know."""
 
     def to_host(value: Any) -> Any:
         if isinstance(value, torch.Tensor):

@@ -13,8 +13,9 @@ class Source(enum.Enum):
     TENSOR = 0
     STATE = 1
     NUMBER = 2
-    SEED = 3
-    OFFSET = 4
+    FITTED_NUMBER = 3
+    SEED = 4
+    OFFSET = 5
 
 class Program:
     def run(self, tensors: Sequence[torch.Tensor], /) -> list[torch.Tensor]: ...

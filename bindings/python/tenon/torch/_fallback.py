@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 _VARIABLE = "TENON_TORCH_STRICT"
-# PyTorch uses f64 to print a tensor, and to invert the one number that is the loss scale. Neither is
-# the model's work, so the host does it unremarked for a device without f64.
+# PyTorch uses f64 to print a tensor, and to invert the one number that is the loss scale. Neither
+# is the model's work, so the host does it unremarked for a device without f64.
 _BOOKKEEPERS = ("torch/_tensor_str.py", "torch/amp/grad_scaler.py")
 
 

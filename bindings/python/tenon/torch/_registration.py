@@ -15,6 +15,7 @@ from tenon.torch import (
     _rules,
     _sized_by_data,
     _table,
+    _trace,
     _transformer_layers,
 )
 
@@ -47,5 +48,5 @@ def register(device_module: ModuleType) -> None:
     for name in (*_table.claimed_operators(), *_HOST_OPERATORS):
         _extension.claim(name)
     for name, kernel in (_sized_by_data.KERNELS | _transformer_layers.KERNELS).items():
-        _library.impl(name, torch.compiler.disable(kernel))
+        _library.impl(name, _trace.uncompiled(kernel))
     torch._dynamo.register_backend(_compiler.backend, NAME)

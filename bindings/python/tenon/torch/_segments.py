@@ -228,4 +228,5 @@ def partition(nodes: Sequence[Node], device: torch.device) -> Iterator[Step]:
         else:
             later.append(node)
     for can_trace, run in itertools.groupby(later, lambda node: _can_trace(node, device)):
-        yield from [Segment(list(run), device)] if can_trace else map(EagerCall, run)
+        group = list(run)
+        yield from [Segment(group, device)] if can_trace else map(EagerCall, group)

@@ -5,6 +5,7 @@ eager mode and under torch.compile. What has no rule is decomposed by PyTorch in
 """
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -46,6 +47,12 @@ class Call:
         """By default, in the dtype in which the first result is computed."""
         dtype = dtype or widened(self.dtype)
         return value.to(dtype) if isinstance(value, Term) else self.builder.literal(value, dtype)
+
+    def filler(self, value: Operand) -> Term:
+        """A value for elements of the first result. PyTorch lets only a lone one overflow."""
+        if isinstance(value, Term) and math.prod(self.shape) > 1:
+            return value.fitted(self.dtype)
+        return self.lift(value, self.dtype)
 
     def write(self, tensor: torch.Tensor, value: Term) -> None:
         """Changes a tensor of `given`."""

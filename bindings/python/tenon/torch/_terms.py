@@ -153,6 +153,10 @@ class Term:
             return value.to(self.dtype)
         return self.builder.literal(value, self.dtype)
 
+    def fitted(self, dtype: torch.dtype) -> "Term":
+        """As `to`, but a number from the host must not overflow."""
+        return self.to(dtype)
+
     def apply(self, name: str, *others: "Operand | None", **attributes: Any) -> "Term":
         """One of Tenon's operators, with this term as its first input."""
         return self.apply_for(1, name, *others, **attributes)[0]
@@ -283,6 +287,9 @@ class HostNumber(Term):
             given = self.builder.input((Source.NUMBER, self._slot, sent))
             self._converted[dtype] = given.to(dtype)
         return self._converted[dtype]
+
+    def fitted(self, dtype: torch.dtype) -> Term:
+        return self.builder.input((Source.FITTED_NUMBER, self._slot, dtype))
 
 
 def concat(parts: Sequence[Term], axis: int) -> Term:

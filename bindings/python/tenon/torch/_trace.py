@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +15,14 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from tenon import _native
 from tenon.torch import _extension
 from tenon.torch._storages import Storages
-from tenon.torch._table import Call, Op, Rule, conform, find_rule, functional_form
+from tenon.torch._table import Call, Function, Op, Rule, conform, find_rule, functional_form
 from tenon.torch._terms import Builder, HostNumber, RefusalError, check_type
 
 # This one is meant for export, and gives another second result than its operator.
 _INEXACT_DECOMPOSITIONS = ("aten::_scaled_dot_product_flash_attention_for_cpu",)
+
+# Entering a mode sets flags of PyTorch that all threads share.
+_tracing = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,18 @@ def isolated() -> Iterator[None]:
     for key in ("AutogradFunctionality", "AutogradOther", "AutocastCPU", "AutocastPrivateUse1"):
         excluded = excluded.add(getattr(DispatchKey, key))
     with (
+        _tracing,
         _disable_current_modes(),
         torch._C.DisableTorchFunction(),
         torch._C._ForceDispatchKeyGuard(included, excluded),
     ):
         yield
+
+
+def uncompiled(function: Function) -> Function:
+    """Hides a function from torch.compile, which may be watching the frames of its caller."""
+    hidden: Function = torch.compiler.disable(function)
+    return hidden
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
@@ -84,7 +95,7 @@ def _is_on_host(given: Mapping[str, Any]) -> bool:
 
 class Trace(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._builder = Builder()
         self.storages = Storages(self._builder)
         self._decomposing: list[tuple[Op, str]] = []

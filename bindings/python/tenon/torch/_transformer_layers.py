@@ -47,12 +47,16 @@ def _attention(
 
 
 def _encoder_layer(x: Tensor, *arguments: Any) -> Tensor:
-    attention, (uses_gelu, norms_first, epsilon) = arguments[:6], arguments[6:9]
+    width, heads, input_weight, input_bias, output_weight, output_bias = arguments[:6]
+    uses_gelu, norms_first, epsilon = arguments[6:9]
     first_norm, second_norm, up, down = (arguments[at : at + 2] for at in range(9, 17, 2))
     mask, mask_type = (*arguments[17:], None, None)[:2]
 
     def attend(x: Tensor) -> Tensor:
-        return _attention(x, x, x, *attention, mask, False, False, mask_type)[0]
+        weights = input_weight, input_bias, output_weight, output_bias
+        return _attention(
+            x, x, x, width, heads, *weights, mask=mask, gives_weights=False, mask_type=mask_type
+        )[0]
 
     def feed_forward(x: Tensor) -> Tensor:
         hidden = functional.linear(x, *up)

@@ -190,7 +190,7 @@ def where(call: Call, condition: Term, a: Operand, b: Operand) -> Term:
 
 @rule("masked_fill.Scalar masked_fill.Tensor", operands="value")
 def masked_fill(call: Call, x: Term, mask: Term, value: Operand) -> Term:
-    return mask.select(x.like(value), x)
+    return mask.select(call.filler(value), x)
 
 
 @rule("clamp clamp.Tensor clamp_min clamp_min.Tensor", operands="min max")

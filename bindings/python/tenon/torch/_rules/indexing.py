@@ -134,7 +134,7 @@ class _Indexed:
         if len(axes) > 1:
             self.positions = x.builder.literal(0, torch.int64)
             for axis, index in given.items():
-                # This checks each index against its own axis, and counts negative ones from the back.
+                # This checks an index against its own axis, and resolves a negative one.
                 checked = x.builder.iota(x.shape[axis]).apply("gather", index, negative_indices=1)
                 self.positions = self.positions * x.shape[axis] + checked
 

@@ -92,10 +92,15 @@ def scalar_tensor(call: Call, value: Operand, *_: Any) -> Term:
     return call.lift(value, call.dtype)
 
 
-@rule("full full_like copy", is_claimed=False)
+@rule("full full_like", is_claimed=False)
 @rule("fill.Scalar fill.Tensor", operands="value", is_claimed=False)
 def full(call: Call, _model: Any, value: Operand, *_: Any) -> Term:
-    return call.lift(value, call.dtype)
+    return call.filler(value)
+
+
+@rule("copy", is_claimed=False)
+def copy(call: Call, _target: Term, source: Term, _non_blocking: bool) -> Term:
+    return source
 
 
 @rule("copy_", is_claimed=False)

@@ -90,9 +90,9 @@ def _greatest_whole(dtype: torch.dtype) -> int:
 
 @rule("random random.to random.from", is_claimed=False)
 def whole_numbers(call: Call, *_: Any) -> Term:
-    low = call.given.get("from", 0)
-    high = call.given.get("to")
-    high = _greatest_whole(call.dtype) + 1 if high is None else high
+    low: int = call.given.get("from", 0)
+    end = call.given.get("to")
+    high: int = _greatest_whole(call.dtype) + 1 if end is None else end
     if low >= high:
         raise RuntimeError("the range is empty")
     if high - 1 > _greatest_whole(call.dtype) or high - low > 2**63:
