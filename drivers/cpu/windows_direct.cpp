@@ -7,6 +7,8 @@
 // A unit of work is a slice of a block of pixels times one panel of filters.
 #include <unistd.h>
 
+#include <utility>
+
 #include "drivers/cpu/strided_loop.h"
 #include "drivers/cpu/windows.h"
 
@@ -313,6 +315,19 @@ class DirectPlan final : public Plan {
     return slabs;
   }
 
+  // With few channels this takes a good part of the time, so the inner loop keeps to registers.
+  static void list_pixels(const Phase& phase, int64_t begin, int64_t end, Pixel* pixels) {
+    phase.pixels.for_each_run(begin, end, [&](const Loop::Offsets& at, int64_t length) {
+      const auto [result_step, x_step, addend_step] = phase.pixels.inner().strides;
+      const Pixel first{phase.origin.result + at[0], at[1], phase.origin.addend + at[2]};
+      Pixel* const run = std::exchange(pixels, pixels + length);
+      for (int64_t index = 0; index < length; ++index) {
+        run[index] = {first.result + index * result_step, first.x + index * x_step,
+                      first.addend + index * addend_step};
+      }
+    });
+  }
+
   void run_units(const Sources& sources, const Phase& phase, DirectScratch& scratch, int64_t first,
                  int64_t last) const {
     const int64_t slices = phase.slices();
@@ -321,11 +336,8 @@ class DirectPlan final : public Plan {
       if (unit == first || unit % (panels_ * slices) == 0) {
         const int64_t begin = unit / (panels_ * slices) * phase.block_pixels;
         const int64_t end = std::min(begin + phase.block_pixels, phase.pixels.count());
-        pixels = 0;
-        phase.pixels.for_each(begin, end, [&](const Loop::Offsets& at) {
-          scratch.pixels[pixels++] = {phase.origin.result + at[0], at[1],
-                                      phase.origin.addend + at[2]};
-        });
+        list_pixels(phase, begin, end, scratch.pixels.data());
+        pixels = end - begin;
       }
       const int64_t slice = unit % slices;
       const int64_t count = std::min(slices - slice, last - unit);

@@ -50,6 +50,19 @@ def test_a_network_is_reordered_only_at_its_ends(channels_last, skipped):
     assert copies(resnet, channels_last, IMAGE, normal(16, 1, 1), skip_passes=skipped) <= 2
 
 
+def test_a_training_step_keeps_its_channels_last_between_convolutions():
+    def step(_, x, weight):
+        sums = ops.convolution(x, weight)
+        result, mean, variance = ops.batch_norm_training(sums)
+        active = ops.relu(result)
+        spread = ops.max_pool_backward(active, ops.max_pool(active, kernel=[2, 2]), kernel=[2, 2])
+        gradient = ops.batch_norm_backward(sums, ops.relu_backward(active, spread), mean, variance)
+        return ops.convolution_backward_weight(sums, gradient[0], kernel=[1, 1])
+
+    steps = trace(step, normal(2, 8, 6, 6), normal(16, 8, 3, 3)).compile("cpu").steps
+    assert [index for index, entry in enumerate(steps) if entry.operator == "copy"] == [0]
+
+
 def test_without_the_pass_each_convolution_has_copies_around_it(channels_last):
     assert copies(resnet, channels_last, IMAGE, normal(16, 1, 1), skip_passes="layout") >= 10
 

@@ -25,6 +25,20 @@ def dtypes(function, *arrays, **options):
     return " ".join(f"{name}:{dtype}" for name, dtype in nodes)
 
 
+def test_training_lowers_its_products_and_keeps_its_sensitive_operators():
+    def step(_, x, weight):
+        gradient = ops.batch_norm_training(x)[0]
+        change = ops.convolution_backward_weight(x, gradient, kernel=[1])
+        return list(ops.sgd_step(weight, weight, change, 0.1, 0.9, 0.0))
+
+    chosen = dtypes(step, normal(2, 4, 8), normal(4, 4, 1), precision="O2").split()
+    assert [entry for entry in chosen if not entry.startswith("cast")] == [
+        "batch_norm_training:f32",
+        "convolution_backward_weight:f16",
+        "sgd_step:f32",
+    ]
+
+
 @pytest.mark.parametrize(
     ("options", "tail"),
     [

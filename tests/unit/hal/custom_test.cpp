@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "tests/unit/hal/rig.h"
 
@@ -136,7 +137,44 @@ TEST_CASE("a malformed schema is refused with its cause") {
   expect_error(TN_ERROR_INVALID_DATA, "template loop is missing",
                with("summary", "like = \"loop\"\nsummary"));
   expect_error(TN_ERROR_UNSUPPORTED, "its format is 2", with("format = 1", "format = 2"));
+  expect_error(TN_ERROR_INVALID_DATA, "there is no input named y",
+               with(R"("result")", R"("result", overwrites = "y")"));
+  expect_error(TN_ERROR_INVALID_DATA, "except must name an integer attribute",
+               with(R"("x")", R"("x", indexes = "x", axis = 0, except = "none")"));
   expect_invalid("prefix.name", with("acme.twice", "twice"));
+}
+
+TEST_CASE("the runtime checks labels for a kernel that does not, and lets the excepted one pass") {
+  const Rig rig("reference");
+  add_to(rig, {.size = sizeof(tn_operator_definition),
+               .schema = R"(
+    format = 1
+    [[operator]]
+    name = "acme.labelled"
+    class = "core"
+    shape = "same"
+    inputs = [
+      { name = "x", type = "f32" },
+      { name = "labels", type = "i32", indexes = "x", axis = 0, except = "ignored" },
+    ]
+    outputs = [{ name = "result", type = "f32" }]
+    attributes = [{ name = "ignored", type = "integer", default = -100 }])",
+               .run_on_host = [](void*, const tn_custom_node*, const void* const* inputs,
+                                 void* const* outputs) {
+                 std::copy_n(static_cast<const float*>(inputs[0]), 2,
+                             static_cast<float*>(outputs[0]));
+                 return TN_OK;
+               }});
+  const OperatorDescription node{"acme.labelled", {f32({2}), dense(TN_I32, {1})}};
+  const auto run_with = [&](int32_t label) {
+    return rig.run(Operator(rig.device, node),
+                   {rig.upload({5, 6}), rig.upload({std::bit_cast<float>(label)})});
+  };
+  CHECK(run_with(1) == Floats{5, 6});
+  CHECK(run_with(-100) == Floats{5, 6});
+  expect_error(TN_ERROR_OUT_OF_RANGE, "the index 2 is out of range", [&] { run_with(2); });
+  expect_invalid("has no axis 0",
+                 [&] { Operator(rig.device, {"acme.labelled", {f32({}), dense(TN_I32, {1})}}); });
 }
 
 TEST_CASE("a built-in shape rule refuses an axis that was never range-checked") {
