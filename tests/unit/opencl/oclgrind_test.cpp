@@ -99,6 +99,7 @@ struct Simulator {
     std::vector<tn_tensor_type> output_types;
     const Operator op = conformance::build_graph(runtime, trial, data, output_types)
                             .compile(device, {{"skip_passes", "fuse"}});
+    kept_operators.push_back(op);
     std::vector<Memory> inputs;
     for (size_t index = 0; index < data.size(); ++index) {
       inputs.push_back(exact_memory(data[index].bytes().size()));
@@ -165,6 +166,7 @@ struct Simulator {
   Stream stream{device};
   // Oclgrind gives a new buffer the shadow of the freed one whose place it takes, so none is freed.
   std::vector<Memory> kept;
+  std::vector<Operator> kept_operators;  // for their constants
   conformance::Random random{1, "oclgrind"};
 };
 
