@@ -5,22 +5,6 @@
 namespace tenon::cpu::TENON_ISA {
 namespace {
 
-TENON_INLINE Floats square_root(Floats x) {
-#if defined(__AVX512F__)
-  return _mm512_maskz_sqrt_ps(0xFFFF, x);
-#elif defined(__AVX2__)
-  return _mm256_sqrt_ps(x);
-#elif defined(__aarch64__)
-  return vsqrtq_f32(x);
-#else
-  TENON_UNROLL
-  for (int64_t lane = 0; lane < lanes; ++lane) {
-    x[lane] = __builtin_sqrtf(x[lane]);
-  }
-  return x;
-#endif
-}
-
 // A thread's share of a tensor may end anywhere, so the tail of a run must round as the rest does.
 // A product that the compiler fused in only one of them would not.
 TENON_INLINE Floats plus_product(Floats sum, float factor, Floats x) {

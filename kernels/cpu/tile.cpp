@@ -39,22 +39,6 @@ Floats round_up(Floats x) {
   return -round_down(-x);
 }
 
-Floats square_root(Floats x) {
-#if defined(__AVX512F__)
-  return _mm512_maskz_sqrt_ps(0xFFFF, x);
-#elif defined(__AVX2__)
-  return _mm256_sqrt_ps(x);
-#elif defined(__aarch64__)
-  return vsqrtq_f32(x);
-#else
-  TENON_UNROLL
-  for (int64_t lane = 0; lane < lanes; ++lane) {
-    x[lane] = __builtin_sqrtf(x[lane]);
-  }
-  return x;
-#endif
-}
-
 Floats inverse_square_root(Floats x) {
   return 1 / square_root(x);
 }

@@ -93,6 +93,22 @@ TENON_INLINE Floats magnitude(Floats x) {
   return bits_as<Floats>(bits_as<Words>(x) & ~sign_bit);
 }
 
+inline Floats square_root(Floats x) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(0xFFFF, x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(x);
+#elif defined(__aarch64__)
+  return vsqrtq_f32(x);
+#else
+  TENON_UNROLL
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    x[lane] = __builtin_sqrtf(x[lane]);
+  }
+  return x;
+#endif
+}
+
 // `x` must have a clear sign bit.
 TENON_INLINE Floats with_sign_of(Floats x, Floats sign) {
   return bits_as<Floats>(bits_as<Words>(x) | (bits_as<Words>(sign) & sign_bit));
