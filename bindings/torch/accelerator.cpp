@@ -1,11 +1,13 @@
 #include "bindings/torch/accelerator.h"
 
 #include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/GradMode.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "bindings/torch/allocator.h"
 #include "bindings/torch/devices.h"
 #include "bindings/torch/generator.h"
+#include "bindings/torch/tensors.h"
 
 namespace tenon::pytorch {
 namespace {
@@ -199,6 +201,18 @@ void register_accelerator() {
   c10::impl::registerDeviceGuard(device_type, guard);
   at::RegisterPrivateUse1HooksInterface(hooks);
   c10::SetAllocator(device_type, &device_allocator());
+}
+
+// A thread takes its passes in turn, and this one holds nothing of Python's.
+void let_autograd_finish() {
+  const c10::AutoGradMode with_gradients(true);
+  for (c10::DeviceIndex index = 0; index < std::ssize(device_names()); ++index) {
+    if (is_open(index)) {
+      const Layout nothing{at::kFloat, {0}, {1}};
+      const at::Tensor leaf = new_tensor(index, nothing, "exit").requires_grad_();
+      leaf.backward(new_tensor(index, nothing, "exit"));
+    }
+  }
 }
 
 }  // namespace tenon::pytorch

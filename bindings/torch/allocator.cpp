@@ -75,10 +75,27 @@ c10::DataPtr allocate_block(c10::DeviceIndex device, size_t size, std::string_vi
   return {address, new Block{std::move(memory), size, device}, free_block, {device_type, device}};
 }
 
-const Memory& memory_of(const c10::DataPtr& pointer) {
+Place find_place(c10::DeviceIndex device, const void* address) {
+  tn_memory* memory = nullptr;
+  uint64_t offset = 0;
+  const tn_status status = tn_memory_find(device_at(device).get(),
+                                          reinterpret_cast<uint64_t>(address), &memory, &offset);
+  TORCH_CHECK(status == TN_OK, "the tensor's storage is empty, or was not allocated by Tenon");
+  return {Memory::adopt(memory), offset};
+}
+
+// PyTorch also wraps bare addresses, as when it pickles a storage or slices one.
+Place place_at(const c10::DataPtr& pointer) {
   const auto* block = pointer.cast_context<Block>(free_block);
-  TORCH_CHECK(block != nullptr, "the tensor's storage is empty, or was not allocated by Tenon");
-  return block->memory;
+  return block != nullptr ? Place{block->memory, 0}
+                          : find_place(index_of(pointer.device()), pointer.get());
+}
+
+void copy_bytes(c10::DeviceIndex device, const Place& to, const Place& from, size_t size,
+                std::string_view what) {
+  on_stream(current_stream(device), what, [&](const Stream& stream) {
+    stream.copy(to.memory, to.offset, from.memory, from.offset, size);
+  });
 }
 
 size_t pool_bytes(c10::DeviceIndex device, const char* property) {
@@ -92,11 +109,9 @@ class PoolAllocator final : public c10::DeviceAllocator {
   }
 
   void copy_data(void* target, const void* source, size_t size) const override {
-    on_stream(current_stream(current_device()), "cloning a storage", [&](const Stream& stream) {
-      const auto [to, to_offset] = find(target);
-      const auto [from, from_offset] = find(source);
-      stream.copy(to, to_offset, from, from_offset, size);
-    });
+    const c10::DeviceIndex device = current_device();
+    copy_bytes(device, find_place(device, target), find_place(device, source), size,
+               "cloning a storage");
   }
 
   bool initialized() override { return true; }
@@ -138,15 +153,6 @@ class PoolAllocator final : public c10::DeviceAllocator {
   std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex device) override {
     const auto limit = static_cast<size_t>(device_at(device).query("memory.limit").integer());
     return {limit - pool_bytes(device, "memory.in_use"), limit};
-  }
-
- private:
-  static std::pair<Memory, uint64_t> find(const void* address) {
-    tn_memory* memory = nullptr;
-    uint64_t offset = 0;
-    check(tn_memory_find(device_at(current_device()).get(), reinterpret_cast<uint64_t>(address),
-                         &memory, &offset));
-    return {Memory::adopt(memory), offset};
   }
 };
 
@@ -200,17 +206,16 @@ void resize_storage(const c10::Storage& storage, size_t size, std::string_view w
   const c10::DeviceIndex device = storage.device().index();
   c10::DataPtr fresh = allocate_block(device, size, what);
   if (const size_t kept = std::min(size, storage.nbytes()); kept != 0) {
-    on_stream(current_stream(device), what, [&](const Stream& stream) {
-      stream.copy(memory_of(fresh), 0, memory_of(storage.data_ptr()), 0, kept);
-    });
+    copy_bytes(device, place_at(fresh), place_at(storage.data_ptr()), kept, what);
   }
   storage.set_data_ptr_noswap(std::move(fresh));
   storage.set_nbytes(size);
 }
 
 Place place_of(const at::TensorBase& tensor) {
-  return {memory_of(tensor.storage().data_ptr()),
-          static_cast<uint64_t>(tensor.storage_offset()) * tensor.itemsize()};
+  Place place = place_at(tensor.storage().data_ptr());
+  place.offset += static_cast<uint64_t>(tensor.storage_offset()) * tensor.itemsize();
+  return place;
 }
 
 uint64_t span_of(const at::TensorBase& tensor) {

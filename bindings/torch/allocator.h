@@ -19,9 +19,9 @@ c10::Storage new_storage(c10::DeviceIndex device, size_t size, std::string_view 
 // Keeps as much of the contents as fits.
 void resize_storage(const c10::Storage& storage, size_t size, std::string_view what);
 
-// Where a tensor's first element is. The storage owns the memory.
+// Where a tensor's first element is.
 struct Place {
-  const Memory& memory;
+  Memory memory;
   uint64_t offset;
 };
 Place place_of(const at::TensorBase& tensor);

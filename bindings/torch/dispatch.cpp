@@ -2,6 +2,7 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/native/CPUFallback.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
 #include <list>
@@ -132,24 +133,34 @@ const c10::IValue* returned_argument(const c10::FunctionSchema& schema, size_t r
 }
 
 // The host draws from a generator that the device's seeds, so that saved state still decides.
-void lend_generator(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
-  const std::vector<c10::Argument>& declared = op.schema().arguments();
-  for (size_t index = 0; index < declared.size(); ++index) {
-    if (declared[index].name() != "generator") {
-      continue;
-    }
-    c10::IValue& given = torch::jit::peek(stack, index, declared.size());
-    const RandomState state = reserve_random(
-        given.isGenerator() ? given.toGenerator() : default_generator(current_device()), 1);
-    given = at::detail::createCPUGenerator(c10::get_hash(state.seed, state.offset));
+at::Generator lent_generator(const at::Generator& own) {
+  const RandomState state = reserve_random(own, 1);
+  return at::detail::createCPUGenerator(c10::get_hash(state.seed, state.offset));
+}
+
+void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
+  const auto run = [&] { at::native::cpu_fallback(op, &stack, /*error_on_views=*/true); };
+  const at::Generator& own = default_generator(current_device());
+  if (const std::optional<int> index = op.schema().argumentIndexWithName("generator")) {
+    c10::IValue& given = torch::jit::peek(stack, *index, op.schema().arguments().size());
+    given = lent_generator(given.isGenerator() ? given.toGenerator() : own);
+    run();
+  } else if (op.hasTag(at::Tag::nondeterministic_seeded)) {
+    // It takes no generator, so the CPU's own stands in for a while.
+    at::Generator standing = at::detail::getDefaultCPUGenerator();
+    const at::Tensor saved = standing.get_state();
+    const auto restore = c10::make_scope_exit([&] { standing.set_state(saved); });
+    standing.set_state(lent_generator(own).get_state());
+    run();
+  } else {
+    run();
   }
 }
 
 void run_anywhere(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   prepare_indices(op, *stack);
   if (!run_on_device(op, *stack)) {
-    lend_generator(op, *stack);
-    at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+    run_on_host(op, *stack);
   }
 }
 

@@ -145,6 +145,7 @@ PYBIND11_MODULE(_extension, module) {
   module.def("current_device", current_device);
   module.def("device_names", torch::wrap_pybind_function_no_gil(device_names));
   module.def("describe_device", torch::wrap_pybind_function_no_gil(describe_device));
+  module.def("let_autograd_finish", torch::wrap_pybind_function_no_gil(let_autograd_finish));
   module.def("is_open", is_open);
   module.def("default_generator", generator_of);
   module.def("seed_default_generators", seed_default_generators);

@@ -182,35 +182,49 @@ void expand_max_pool_backward(Builder& builder) {
   builder.output(sums.reshape(x.shape()));
 }
 
-// A transposed convolution by ones spreads each window's share.
+// Along one axis, each place of x sums the shares of the windows that cover it. It looks only at
+// those that start within reach, so a large kernel with an equal stride costs no more than a copy.
+Expr collect_shares(Builder& builder, Expr shares, size_t index) {
+  const tn_dtype dtype = position_type(builder);
+  const auto entry = [&](std::string_view name) { return builder.node().dims(name)[index]; };
+  const auto number = [&](const Dim& dim) { return builder.number(dim, dtype); };
+  const auto axis = static_cast<int64_t>(first_spatial_axis + index);
+  const Dim length = builder.input(x_input).dim(axis);
+  const Dim reach = (entry("kernel") - 1) * entry("dilations") + 1;
+  const Dim candidates = minimum((reach - 1) / entry("strides") + 1, shares.dim(axis));
+
+  const Expr stride = number(entry("strides"));
+  const Expr places = builder.iota(length, dtype) + number(entry("pads_begin"));
+  const Expr latest = apply("minimum", {places / stride, number(shares.dim(axis) - 1)});
+  const Expr windows = latest - builder.iota(candidates, dtype).reshape({candidates, 1});
+  const Expr offsets = places - windows * stride;
+  const Expr is_tap =
+      apply("equal", {apply("remainder", {offsets, number(entry("dilations"))}), number(0)});
+  const Expr is_within = apply("bitwise_and", {apply("less", {number(-1), windows}),
+                                               apply("less", {offsets, number(reach)})});
+  Shape by_place{candidates, length};
+  by_place.resize(shares.rank() - axis + 1, 1);
+  const Expr covers = apply("bitwise_and", {is_tap, is_within}).reshape(by_place);
+
+  const Expr gathered =
+      apply("gather", {shares, apply("maximum", {windows, number(0)})}, {{"axis", Dim(axis)}});
+  return apply("reduce_sum", {apply("select", {covers, gathered, gathered.literal(0)})},
+               {{"axes", Shape{axis}}});
+}
+
 void expand_average_pool_backward(Builder& builder) {
-  const Node& node = builder.node();
-  const Shape shape = builder.input(x_input).shape();
   const Expr gradient = builder.input(gradient_input).widened();
   const Shape windows = spatial_shape(gradient.shape());
-
   Expr counts = builder.literal(position_type(builder), 1);
-  Shape past_last_window;
   for (size_t axis = 0; axis < windows.size(); ++axis) {
-    const Taps taps = find_taps(builder, axis, windows[axis], node.flag("count_padding"));
+    const Taps taps = find_taps(builder, axis, windows[axis], builder.node().flag("count_padding"));
     counts = counts * along(taps.count, axis, windows.size());
-    past_last_window.push_back(node.dims("strides")[axis] - 1);
   }
-  const Expr shares =
-      gradient / apply("maximum", {counts, counts.literal(1)}).cast(gradient.dtype());
-
-  // The number of groups cannot be symbolic, so such channels join the batch.
-  const Dim groups = shape[1].is_static() ? shape[1] : 1;
-  const Dim batch = shape[1].is_static() ? shape[0] : shape[0] * shape[1];
-  const Expr ones = gradient.literal(1).broadcast(joined({groups, 1}, node.dims("kernel")));
-  const Expr sums =
-      apply("convolution_transposed", {shares.reshape(joined({batch, groups}, windows)), ones},
-            {{"strides", node.dims("strides")},
-             {"dilations", node.dims("dilations")},
-             {"pads_begin", node.dims("pads_begin")},
-             {"output_padding", past_last_window},
-             {"groups", groups}});
-  builder.output(cropped(builder, sums, spatial_shape(shape)).reshape(shape));
+  Expr shares = gradient / apply("maximum", {counts, counts.literal(1)}).cast(gradient.dtype());
+  for (size_t axis = windows.size(); axis-- > 0;) {
+    shares = collect_shares(builder, shares, axis);
+  }
+  builder.output(shares);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ std::shared_ptr<const std::byte> compute(Device& host, const Ir& ir) {
   const TensorType& type = ir.tensors[ir.outputs[0].tensor];
   const int64_t size = element_count(type.shape).value() * element_size(type.dtype);
   const std::shared_ptr<Block> block = host.pool().take_exact(size);
-  const auto memory = make_ref<Memory>(host, TN_MEMORY_SHARED, size, block);
+  // Only lent: the pool would otherwise expect the block back once this memory is released.
+  const auto memory = make_ref<Memory>(host, TN_MEMORY_IMPORTED, size, block);
   const auto stream = make_ref<Stream>(host, Options());
   const Binding output{memory.get()};
   make_ref<Operator>(host, ir, CompileOptions::without_passes())

@@ -34,7 +34,7 @@ TN_FUNCTION void generate(const tn_context* context, const RandomArguments* argu
                           TN_LOCAL Scratch* scratch) {
   const tn_i64 first = context->block * TILE_SIZE;
   const int count = (int)tn_min(TILE_SIZE, arguments->count - first);
-  tn_read_integers(scratch->state, context->buffers[1], TN_U64,
+  tn_read_integers(scratch->state, context->buffers[1], TN_I64,
                    tn_make_window(0, 1, 0, 2, arguments->state_stride, 2));
   TN_FOR (item, (count + 3) / 4) {
     const tn_u64 counter = (tn_u64)scratch->state[1] + (tn_u64)(first / 4 + item);

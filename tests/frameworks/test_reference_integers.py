@@ -38,7 +38,7 @@ def test_this_philox_gives_the_answers_published_with_random123():
 @pytest.mark.parametrize("seed", [0, 0x299F31D0_A4093822, 2**64 - 1])
 @pytest.mark.parametrize("offset", [0, 2**32 - 2, 2**64 - 2])
 def test_random_is_philox(seed, offset):
-    state = on_reference([seed, offset], np.uint64)
+    state = on_reference(np.array([seed, offset], np.uint64).view(np.int64), np.int64)
     words = [philox((offset + i // 4) % 2**64, seed)[i % 4] for i in range(21)]
     assert tenon.ops.random(state, shape=[3, 7], dtype="u32").numpy().ravel().tolist() == words
     reals = tenon.ops.random(state, shape=[21], dtype="f32").numpy()
@@ -49,7 +49,7 @@ def test_random_is_philox(seed, offset):
 def test_dropout_keeps_what_philox_says(probability):
     x = np.arange(1.0, 22).reshape(3, 7)
     kept = [(philox(5 + i // 4, 9)[i % 4] >> 8) / 2**24 >= probability for i in range(21)]
-    state = on_reference([9, 5], np.uint64)
+    state = on_reference([9, 5], np.int64)
     result, mask = tenon.ops.dropout(on_reference(x, np.float64), state, probability=probability)
     assert mask.numpy().ravel().tolist() == kept
     expected = [

@@ -128,4 +128,9 @@ def test_random_numbers(builds, offset):
         drawn = [ops.random(state, shape=x.shape, dtype=dtype) for dtype in ("u32", "f32")]
         return [*drawn, *ops.dropout(x, state, probability=0.75)]
 
-    check(builds, numbers, whole(301, 233), np.array([0x299F31D0_A4093822, offset], np.uint64))
+    check(
+        builds,
+        numbers,
+        whole(301, 233),
+        np.array([0x299F31D0_A4093822, offset], np.uint64).view(np.int64),
+    )

@@ -248,3 +248,14 @@ def test_a_profile_counts_each_step_only_when_asked(device):
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(tenon.InvalidArgumentError, match=message):
         trace(lambda g, x: ops.neg(x), normal(2)).compile("cpu", **options)
+
+
+def test_exhausted_memory_does_not_wait_for_a_folded_constant():
+    device = tenon.Device("cpu")
+    graph = tenon.Graph()
+    folded = ops.neg(graph.constant(np.ones(1 << 16, np.float32)))
+    graph.output("y", ops.add(graph.input("x", [1 << 16]), folded))
+    compiled = graph.compile(device)
+    with pytest.raises(tenon.OutOfMemoryError):
+        tenon.empty([1 << 50], device=device)
+    assert compiled(tenon.zeros([1 << 16], device=device))[0].numpy().max() == -1

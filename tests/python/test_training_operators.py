@@ -134,7 +134,7 @@ def test_state_that_is_still_needed_is_not_overwritten(device):
             "padding_index is 6, and must be -1 or one of the 6 rows",
         ),
         (
-            lambda x: ops.dropout(x, tenon.tensor([1, 2], "u64"), probability=1.5),
+            lambda x: ops.dropout(x, tenon.tensor([1, 2], "i64"), probability=1.5),
             "probability is 1.5, and must be from 0 to 1",
         ),
     ],

@@ -133,3 +133,14 @@ def test_an_optimizer_step_compiles_too():
             each(torch.ones(3, device="tenon")).square().sum().backward()
             step()
     torch.testing.assert_close(model.weight, twin.weight)
+
+
+def test_an_operator_of_ones_own_runs_its_kernel_for_the_device():
+    @torch.library.custom_op("tenon_tests::scaled", mutates_args=())
+    def scaled(x: torch.Tensor) -> torch.Tensor:
+        return x * 2
+
+    scaled.register_fake(torch.empty_like)
+    scaled.register_kernel("tenon", lambda x: x * 3)
+    fast = compiled(lambda x: scaled(x + 1) + 1, mode="reduce-overhead")
+    assert fast(torch.ones(2, device="tenon")).tolist() == [7, 7]

@@ -174,3 +174,16 @@ def test_a_tensor_prints_on_a_device_without_f64(device_named):
     assert repr(x) == f"tensor([1.5000, 2.0000], device='{x.device}')"
     with pytest.raises(NotImplementedError, match="no f64"):
         x.double()
+
+
+def test_a_script_may_end_straight_after_a_backward_pass(python):
+    script = """
+        import os, sys, torch, tenon.torch
+        # On one core, and never made to give way, it reaches its end before autograd's thread does.
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        sys.setswitchinterval(100)
+        x = torch.ones(1000, device="tenon", requires_grad=True)
+        print(x.sum().item())
+        x.sin().sum().backward()
+    """
+    assert python(script) == "1000.0"

@@ -136,6 +136,15 @@ def test_other_ways_to_generate_give_the_same_tokens(options, driver, device_nam
     assert model.to(device).generate(ids.to(device), **options).tolist() == expected.tolist()
 
 
+def test_a_mixture_of_experts_trains():
+    config = transformers.MixtralConfig(
+        num_key_value_heads=2, num_local_experts=4, **stock_models.SMALL
+    )
+    model, batch = transformers.MixtralForCausalLM(config), stock_models.text_batch(config, 12)
+    ours, theirs = (gradients(model, batch, device)[1] for device in ("tenon", "cpu"))
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-6)
+
+
 def test_moving_a_model_keeps_its_parameters_and_their_ties():
     model, _ = stock_models.make("gpt2")
     before = list(model.parameters())
@@ -157,6 +166,8 @@ LAYERS = {
         nn.GroupNorm(2, 4),
         nn.Upsample(scale_factor=1.5, mode="bilinear"),
     ),
+    "weight norm": lambda: nn.utils.parametrizations.weight_norm(nn.Conv1d(5, 4, 3)),
+    "wide pool": lambda: nn.Sequential(nn.Linear(8, 8), nn.AvgPool2d(1280, ceil_mode=True)),
     "rms norm": lambda: nn.RMSNorm(8),
 }
 

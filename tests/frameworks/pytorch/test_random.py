@@ -32,6 +32,19 @@ def test_a_seed_gives_the_same_numbers_on_every_device(driver, device_named):
     assert listed(draws(device_named(driver))) == expected
 
 
+@pytest.mark.parametrize("profile", ["cambricon", "kunlun"])
+def test_a_chip_without_unsigned_integers_draws_them_too(profile, python):
+    script = """
+        import torch, tenon.torch
+        torch.manual_seed(0)
+        print(torch.dropout(torch.ones(9, device="tenon"), 0.5, True).tolist())
+        print(torch.randint(1000, [3], device="tenon").tolist())
+    """
+    found = python(script, TENON_DEVICE="sim", TENON_SIM_PROFILE=profile, TENON_TORCH_STRICT="1")
+    dropped = torch.dropout(torch.ones(9, device="tenon"), 0.5, True)
+    assert found == f"{dropped.tolist()}\n{torch.randint(1000, [3], device='tenon').tolist()}"
+
+
 @pytest.mark.filterwarnings("ignore::tenon.torch.FallbackWarning")
 def test_a_saved_state_repeats_the_numbers_even_those_of_the_host():
     tenon.torch.set_strict(False)
@@ -106,3 +119,15 @@ def test_what_is_impossible_is_never_drawn():
     assert torch.randperm(1000, device="tenon").sort().values.tolist() == list(range(1000))
     with pytest.raises(RuntimeError, match="multinomial"):
         (weights * torch.nan).multinomial(1)
+
+
+@pytest.mark.filterwarnings("ignore::tenon.torch.FallbackWarning")
+def test_dropout_on_the_host_follows_the_generator_of_the_device(device_named):
+    tenon.torch.set_strict(False)
+    with torch.tenon.device(device_named("sim")):
+        x = torch.ones(64, dtype=torch.float64).to("tenon")
+        state, host_state = torch.tenon.get_rng_state(), torch.get_rng_state()
+        first, second = functional.dropout(x).tolist(), functional.dropout(x).tolist()
+        torch.tenon.set_rng_state(state)
+        assert functional.dropout(x).tolist() == first != second
+    assert torch.equal(torch.get_rng_state(), host_state)

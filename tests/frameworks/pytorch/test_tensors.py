@@ -2,6 +2,7 @@
 
 import copy
 import math
+import pickle
 
 import pytest
 import torch
@@ -168,3 +169,39 @@ def test_a_gradient_has_a_gradient(device):
         return torch.autograd.grad(first.square().sum(), x)[0]
 
     assert_as_on_cpu(second, device, rtol=1e-4, atol=1e-5)
+
+
+def test_a_bound_may_lie_outside_the_range_of_a_small_integer():
+    x = torch.tensor([1, 200], dtype=torch.uint8, device="tenon")
+    assert x.clamp(-5, 256).tolist() == x.int().clamp(0, 2**40).tolist() == [1, 200]
+
+
+def test_a_tensor_pickles_and_a_storage_slices(device):
+    x = torch.arange(4, dtype=torch.uint8, device=device)
+    assert pickle.loads(pickle.dumps(x)).tolist() == [0, 1, 2, 3]
+    assert x.untyped_storage()[1:3].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("factor", [0.3, 1.1, 2.05, 3])
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "bilinear", "bicubic", "area"])
+def test_interpolation_matches_and_its_gradient_is_its_transpose(mode, factor):
+    def resized(x):
+        return torch.nn.functional.interpolate(x, scale_factor=factor, mode=mode)
+
+    x = torch.randn(1, 2, 9, 9)
+    there = x.to("tenon").requires_grad_()
+    result = resized(there)
+    torch.testing.assert_close(result.cpu(), resized(x))
+    gradient = torch.randn_like(result)
+    result.backward(gradient)
+    torch.testing.assert_close(
+        (there * there.grad).sum(), (result * gradient).sum(), rtol=1e-4, atol=1e-4
+    )
+
+
+def test_a_long_signal_is_resampled_in_little_memory():
+    x = torch.ones(1, 1, 200_000, device="tenon", requires_grad=True)
+    padded = torch.nn.functional.pad(x, (1000, 0), "replicate")
+    doubled = torch.nn.functional.interpolate(padded, scale_factor=2, mode="linear")
+    torch.adaptive_avg_pool1d(doubled, 7).sum().backward()
+    assert x.grad.sum().item() == pytest.approx(7, rel=1e-4)

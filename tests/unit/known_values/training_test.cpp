@@ -81,11 +81,7 @@ TEST_CASE("a query that sees no key has a gradient of zero") {
 }
 
 TEST_CASE("dropout repeats its mask for the same state") {
-  if (std::ranges::count(device().query("dtypes").integers(), TN_U64) == 0) {
-    MESSAGE("the device has no u64, which the generator's state is");
-    return;
-  }
-  const Array state = array(TN_U64, {2}, {7, 11});
+  const Array state = array(TN_I64, {2}, {7, 11});
   const Node forward{"dropout", {filled(TN_F32, {1024}, 1), state}, {{"probability", 0.5}}};
   std::vector<Number> expected = run("random", {state}, {{"shape", Dims{1024}}}).numbers();
   for (Number& number : expected) {

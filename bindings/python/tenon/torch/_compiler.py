@@ -129,7 +129,16 @@ def _partition(joint: GraphModule, inputs: Sequence[Any], **options: Any) -> Any
     return min_cut_rematerialization_partition(joint, inputs, **options)
 
 
-def backend(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
+def backend(
+    module: GraphModule,
+    examples: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+) -> Callable[..., Any]:
+    """A `mode` only tunes Inductor's search for speed, so a script may keep its own."""
+    if options:
+        raise ValueError(f"the backend tenon has no options, and was given {', '.join(options)}")
     compiler = aot_autograd(
         fw_compiler=_compile_forward,
         bw_compiler=_compile_backward,

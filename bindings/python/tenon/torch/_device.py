@@ -18,6 +18,7 @@ memory_stats = torch.accelerator.memory_stats
 memory_allocated = torch.accelerator.memory_allocated
 max_memory_allocated = torch.accelerator.max_memory_allocated
 memory_reserved = torch.accelerator.memory_reserved
+max_memory_reserved = torch.accelerator.max_memory_reserved
 reset_peak_memory_stats = torch.accelerator.reset_peak_memory_stats
 mem_get_info = torch.accelerator.get_memory_info
 current_stream = torch.accelerator.current_stream
@@ -86,6 +87,14 @@ def manual_seed(seed: int) -> None:
 
 def manual_seed_all(seed: int) -> None:
     _extension.seed_default_generators(int(seed) % 2**64)
+
+
+def seed() -> None:
+    _extension.default_generator(current_device()).seed()
+
+
+def seed_all() -> None:
+    manual_seed_all(torch.Generator().seed())
 
 
 def initial_seed() -> int:

@@ -1,5 +1,8 @@
 """Tells PyTorch about the device, its operators and its compiler."""
 
+import atexit
+import contextlib
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -34,6 +37,15 @@ def _tag_storage(storage: Any) -> str | None:
     return "cpu" if storage.device.type == NAME else None
 
 
+def _let_autograd_finish() -> None:
+    """If its threads have started. They are PyTorch's, so only their names tell."""
+    for path in Path("/proc/self/task").glob("*/comm"):
+        with contextlib.suppress(OSError):  # A thread may end meanwhile.
+            if path.read_text(errors="replace").startswith("pt_autograd"):
+                return _extension.let_autograd_finish()
+    return None
+
+
 def register(device_module: ModuleType) -> None:
     taken = torch._C._get_privateuse1_backend_name()
     if taken != "privateuseone":
@@ -50,3 +62,4 @@ def register(device_module: ModuleType) -> None:
     for name, kernel in (_sized_by_data.KERNELS | _transformer_layers.KERNELS).items():
         _library.impl(name, _trace.uncompiled(kernel))
     torch._dynamo.register_backend(_compiler.backend, NAME)
+    atexit.register(_let_autograd_finish)

@@ -43,6 +43,11 @@ class Call:
     def shape(self) -> tuple[int, ...]:
         return tuple(self.results[0].shape)
 
+    @property
+    def spatial_rank(self) -> int:
+        """Of an operator whose name has it, such as max_pool2d."""
+        return next(count for count in (1, 2, 3) if f"{count}d" in self.name)
+
     def lift(self, value: Operand, dtype: torch.dtype | None = None) -> Term:
         """By default, in the dtype in which the first result is computed."""
         dtype = dtype or widened(self.dtype)

@@ -113,8 +113,8 @@ class Builder:
 
     def random_state(self, count: int) -> "Term":
         """The state for a node that draws this many numbers, after those of the earlier nodes."""
-        seed = self.input((Source.SEED, 0, torch.uint64), [1])
-        offset = self.input((Source.OFFSET, self.random_blocks, torch.uint64), [1])
+        seed = self.input((Source.SEED, 0, torch.int64), [1])
+        offset = self.input((Source.OFFSET, self.random_blocks, torch.int64), [1])
         self.random_blocks += math.ceil(count / _NUMBERS_IN_BLOCK)
         return concat([seed, offset], 0)
 

@@ -248,6 +248,9 @@ def _decompositions(op: Op) -> Iterator[Callable[..., Any]]:
         if hasattr(op, "impl_aten"):
             yield op.impl_aten
         return
+    # A user's own operator may have a kernel for this device, or read what no trace can see.
+    if op.namespace != "aten":
+        return
     if op.has_kernel_for_dispatch_key(DispatchKey.CompositeImplicitAutograd):
         yield op.decompose
     if op in decomposition_table and op.name() not in _INEXACT_DECOMPOSITIONS:

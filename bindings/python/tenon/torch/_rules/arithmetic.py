@@ -195,10 +195,11 @@ def masked_fill(call: Call, x: Term, mask: Term, value: Operand) -> Term:
 
 @rule("clamp clamp.Tensor clamp_min clamp_min.Tensor", operands="min max")
 def clamp(call: Call, x: Term, low: "Operand | None", high: "Operand | None" = None) -> Term:
-    x = call.lift(x)
+    # A bound may lie outside the range of a small integer.
+    x = call.lift(x) if call.dtype.is_floating_point else x.to(torch.int64)
     if low is not None:
-        x = x.apply("maximum", call.lift(low))
-    return x if high is None else x.apply("minimum", call.lift(high))
+        x = x.apply("maximum", x.like(low))
+    return x if high is None else x.apply("minimum", x.like(high))
 
 
 @rule("clamp_max clamp_max.Tensor", operands="max")

@@ -6,7 +6,12 @@ from typing import Any
 import torch
 
 from tenon.torch._table import Call, rule
-from tenon.torch._terms import Operand, RefusalError, Term
+from tenon.torch._terms import Operand, RefusalError, Term, widened
+
+
+def _as_indices(indices: Term) -> Term:
+    """The losses take their labels in bytes too."""
+    return indices.to(torch.int64) if indices.dtype == torch.uint8 else indices
 
 
 @rule("embedding")
@@ -45,13 +50,13 @@ def put(call: Call, x: Term, indices: Term, source: Term, adds: bool) -> Term:
 
 @rule("gather")
 def gather(call: Call, x: Term, axis: int, indices: Term, _sparse: bool) -> Term:
-    return x.ranked().apply("gather_elements", indices.ranked(), axis=axis)
+    return x.ranked().apply("gather_elements", _as_indices(indices).ranked(), axis=axis)
 
 
 def _scatter(x: Term, axis: int, indices: Term, source: Operand, reduction: str) -> Term:
     if indices.count == 0:
         return x
-    x, indices = x.ranked(), indices.ranked()
+    x, indices = x.ranked(), _as_indices(indices).ranked()
     updates = source if isinstance(source, Term) and source.rank else x.like(source)
     if updates.rank == 0:
         updates = updates.expand(indices.shape)
@@ -108,6 +113,22 @@ def masked_scatter(call: Call, x: Term, mask: Term, source: Term) -> Term:
     places = chosen.to(torch.int64).apply("cumsum", exclusive=1)
     taken = source.reshape([source.count]).apply("gather", chosen.select(places, 0))
     return mask.select(taken.reshape(call.shape), x)
+
+
+@rule("histc")
+def histogram(call: Call, x: Term, bins: int, low: float, high: float) -> Term:
+    """Of integers too, as on CUDA: mixtures of experts count their tokens so."""
+    if bins < 1 or low > high or not math.isfinite(high - low):
+        raise RuntimeError("the bins or their range are wrong")
+    x = x.reshape([x.count]).to(widened(x.dtype) if x.dtype.is_floating_point else torch.int64)
+    start, end = x.like(low), x.like(high)
+    if low == high and x.count:
+        start, end = x.reduce("min", [0]), x.reduce("max", [0])
+        margin = x.like(start.equals(end))
+        start, end = start - margin, end + margin
+    places = ((x - start) * bins / (end - start)).to(torch.int64).apply("clamp", 0, bins - 1)
+    is_counted = ((x >= start) & (x <= end)).to(torch.int64)
+    return is_counted.like(0).expand([bins]).apply("scatter", places, is_counted, reduction="add")
 
 
 class _Indexed:

@@ -10,6 +10,7 @@ torch_rules = files(
   'random.py',
   'recurrent.py',
   'reductions.py',
+  'resampling.py',
   'windows.py',
 )
 interpreter.install_sources(torch_rules, subdir: 'tenon/torch/_rules')

@@ -75,7 +75,7 @@ def diagonal(call: Call, x: Term, offset: int, first: int, second: int) -> Term:
 
 @rule(
     "empty.memory_format empty_strided empty_permuted empty_like new_empty new_empty_strided zeros "
-    "zeros_like new_zeros",
+    "zeros_like new_zeros _efficientzerotensor",
     is_claimed=False,
 )
 def zeros(call: Call, *_: Any) -> Term:

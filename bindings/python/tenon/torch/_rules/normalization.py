@@ -79,6 +79,17 @@ def layer_norm_backward(
     return [of_x, (gradient * unit).reduce("sum", leading), gradient.reduce("sum", leading)]
 
 
+@rule("_weight_norm_interface_backward")
+def weight_norm_backward(
+    call: Call, gradient: Term, direction: Term, length: Term, norm: Term, axis: int
+) -> list[Term]:
+    gradient, direction, length, norm = map(call.lift, (gradient, direction, length, norm))
+    others = [each for each in range(direction.rank) if each != axis % direction.rank]
+    unit = direction / norm
+    of_length = (gradient * unit).reduce("sum", others)
+    return [(gradient - unit * of_length) * (length / norm), of_length]
+
+
 def _normalize_batch(call: Call, x: Term, is_training: bool) -> list[Term]:
     """The result, the mean, the inverse deviation and, if they change, the running statistics."""
     x = x.widened()

@@ -12,17 +12,17 @@ from tenon.torch._terms import Operand, RefusalError, Term, widened
 _HALF_STEP = 2.0**-25
 
 
-def _draw(call: Call, dtype: torch.dtype) -> Term:
+def _draw(call: Call) -> Term:
     state = call.builder.random_state(math.prod(call.shape))
-    return state.apply("random", shape=call.shape, dtype=dtype)
+    return state.apply("random", shape=call.shape)
 
 
 def _uniform(call: Call, dtype: torch.dtype = torch.float32) -> Term:
     """From 0 up to but without 1."""
-    first = _draw(call, torch.float32)
+    first = _draw(call)
     if dtype != torch.float64:
         return first
-    return first.to(dtype) + _draw(call, torch.float32).to(dtype) * 2.0**-24
+    return first.to(dtype) + _draw(call).to(dtype) * 2.0**-24
 
 
 def _exponential(call: Call) -> Term:
@@ -33,9 +33,9 @@ def _exponential(call: Call) -> Term:
 
 
 def _bits(call: Call) -> Term:
-    """63 of them."""
-    high = _draw(call, torch.uint32).to(torch.int64).apply("shift_right", 1)
-    return high.apply("shift_left", 32) | _draw(call, torch.uint32).to(torch.int64)
+    """63 of them. They come through floats, since some devices have no unsigned integers."""
+    high, middle, low = ((_draw(call) * 2.0**21).to(torch.int64) for _ in range(3))
+    return high.apply("shift_left", 42) | middle.apply("shift_left", 21) | low
 
 
 def _require_floats(call: Call) -> None:

@@ -1,13 +1,13 @@
-"""Convolution, pooling and resampling, with their gradients."""
+"""Convolution and pooling, with their gradients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch._prims_common import suggest_memory_format
 
 from tenon.torch._table import Call, find_operator, rule
-from tenon.torch._terms import Term, concat
+from tenon.torch._terms import Term
 
 
 def _per_axis(values: Sequence[int] | int, count: int) -> list[int]:
@@ -96,16 +96,12 @@ def convolution_backward(
     return of_x, of_weight, of_bias
 
 
-def _spatial_rank(call: Call) -> int:
-    return next(count for count in (1, 2, 3) if f"{count}d" in call.name)
-
-
 def _batched(call: Call, x: Term) -> Term:
-    return x.unsqueeze(0) if x.rank == _spatial_rank(call) + 1 else x
+    return x.unsqueeze(0) if x.rank == call.spatial_rank + 1 else x
 
 
 def _pool(call: Call) -> dict[str, Any]:
-    given, count = call.given, _spatial_rank(call)
+    given, count = call.given, call.spatial_rank
     kernel = _per_axis(given["kernel_size"], count)
     windows = _windows(count, given["stride"] or kernel, given["padding"], given.get("dilation", 1))
     return windows | {"kernel": kernel, "ceil_mode": int(given["ceil_mode"])}
@@ -122,20 +118,12 @@ def max_pool_backward(call: Call, gradient: Term, x: Term, *_: Any) -> Term:
     return _batched(call, x).apply("max_pool_backward", _batched(call, gradient), **_pool(call))
 
 
-@rule("adaptive_max_pool2d_backward adaptive_max_pool3d_backward")
-def adaptive_max_pool_backward(call: Call, gradient: Term, x: Term, positions: Term) -> Term:
-    planes = x.shape[: -_spatial_rank(call)]
-    zeros = x.like(0).expand(x.shape).reshape([*planes, -1])
-    positions, gradient = positions.reshape([*planes, -1]), gradient.reshape([*planes, -1])
-    return zeros.apply("scatter_elements", positions, gradient, axis=-1, reduction="add")
-
-
 def _with_divisor(call: Call, means: Term, x: Term) -> Term:
     """Scales each window's mean to a sum over `divisor_override`, if there is one."""
     divisor = call.given["divisor_override"]
     if divisor is None:
         return means
-    count = _spatial_rank(call)
+    count = call.spatial_rank
     pool = find_operator(f"avg_pool{count}d")
     options = [
         call.given[name]
@@ -160,73 +148,3 @@ def average_pool_backward(call: Call, gradient: Term, x: Term, *_: Any) -> Term:
     return _batched(call, x).apply(
         "average_pool_backward", gradient, count_padding=counts, **_pool(call)
     )
-
-
-@rule("_adaptive_avg_pool2d _adaptive_avg_pool3d")
-def adaptive_average_pool(call: Call, x: Term, sizes: list[int]) -> Term:
-    x = x.widened()
-    for axis, size in enumerate(sizes, x.rank - len(sizes)):
-        before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-        if length % size == 0:
-            split = x.reshape([*before, size, length // size, *after])
-            x = split.reduce("mean", [axis + 1]).reshape([*before, size, *after])
-        else:
-            bounds = [
-                (each * length // size, -(-(each + 1) * length // size)) for each in range(size)
-            ]
-            x = concat([x.slice(axis, *each).reduce("mean", [axis]) for each in bounds], axis)
-    return x
-
-
-def _transposed_map(call: Call, gradient: Term, along: Callable[[torch.Tensor, int], Any]) -> Term:
-    """The gradient of a linear map that treats each spatial axis on its own.
-
-    `along` applies it to lines [C, L] for one of those axes. On the identity that gives its matrix,
-    which depends only on the sizes, and becomes a constant.
-    """
-    gradient = gradient.widened()
-    count = _spatial_rank(call)
-    for index in range(count):
-        axis = gradient.rank - count + index
-        matrix = along(torch.eye(call.shape[axis], dtype=gradient.dtype), index)
-        gradient = gradient.swap(axis, -1).apply("matmul", call.builder.constant(matrix.T))
-        gradient = gradient.swap(axis, -1)
-    return gradient
-
-
-@rule("_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward")
-def adaptive_average_pool_backward(call: Call, gradient: Term, _x: Term) -> Term:
-    sizes = gradient.shape[-_spatial_rank(call) :]
-    return _transposed_map(
-        call, gradient, lambda lines, axis: torch.adaptive_avg_pool1d(lines, [sizes[axis]])
-    )
-
-
-@rule("replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward")
-def replication_pad_backward(call: Call, gradient: Term, _x: Term, padding: list[int]) -> Term:
-    pairs = list(zip(padding[::2], padding[1::2], strict=True))[::-1]
-    pad = find_operator("replication_pad1d")
-    return _transposed_map(call, gradient, lambda lines, axis: pad(lines, pairs[axis]))
-
-
-@rule(
-    "upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward "
-    "_upsample_nearest_exact1d_backward _upsample_nearest_exact2d_backward "
-    "_upsample_nearest_exact3d_backward upsample_linear1d_backward upsample_bilinear2d_backward "
-    "upsample_bicubic2d_backward upsample_trilinear3d_backward"
-)
-def upsample_backward(
-    call: Call, gradient: Term, sizes: list[int], _shape: Any, *rest: Any
-) -> Term:
-    forward = find_operator(call.name.removesuffix("_backward"))
-    count = len(sizes)
-    corners, scales = rest[:-count], rest[-count:]
-
-    def along(lines: torch.Tensor, axis: int) -> Any:
-        # The lines lie along the last axis of an image whose other spatial axes have size 1.
-        image = lines.reshape([1, len(lines), *[1] * (count - 1), -1])
-        size = [*[1] * (count - 1), sizes[axis]]
-        resized = forward(image, size, *corners, *[None] * (count - 1), scales[axis])
-        return resized.reshape([len(lines), -1])
-
-    return _transposed_map(call, gradient, along)
