@@ -72,6 +72,7 @@ hal_sources = files(
   'portable/portable_source.cpp',
 )
 
+subdir('collectives')
 subdir('passes')
 
 hal_sources += custom_target(
@@ -88,6 +89,7 @@ libtenon = shared_library(
   'tenon',
   hal_sources,
   link_with: passes_library,
+  link_whole: collectives_library,
   include_directories: root_include,
   cpp_args: '-DTENON_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [

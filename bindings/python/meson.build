@@ -35,6 +35,7 @@ nanobind_dep = declare_dependency(
 
 native_sources = files(
   'native/arrays.cpp',
+  'native/collectives.cpp',
   'native/convert.cpp',
   'native/devices.cpp',
   'native/gil.cpp',

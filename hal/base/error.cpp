@@ -31,6 +31,7 @@ const char* status_name(tn_status status) {
       "device lost",
       "forked",
       "internal error",
+      "communicator lost",
   };
   const auto index = static_cast<size_t>(status);
   return index < names.size() ? names[index] : "unknown status";

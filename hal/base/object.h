@@ -20,6 +20,7 @@ enum class ObjectKind : uint32_t {
   constant,
   graph,
   op,
+  comm,
 };
 
 class Object {  // NOLINT(*-virtual-class-destructor): only release() destroys one

@@ -5,6 +5,7 @@
 #include "hal/base/dtype.h"
 #include "hal/base/small_array.h"
 #include "hal/base/trace.h"
+#include "hal/collectives/nodes.h"
 #include "hal/compiler/host_node.h"
 #include "hal/compiler/schedule.h"
 
@@ -185,6 +186,12 @@ class Submitter {
                          launch_->schedule->symbols);
   }
 
+  void operator()(const CollectiveCall& call) const {
+    comm_of(*call.node)
+        .submit(stream_,
+                {call.collective, launch_->place(call.source), launch_->place(call.target)});
+  }
+
   void operator()(const IndexCheck& check) const {
     check_indices(check, launch_->place(check.location), stream_);
   }
@@ -235,13 +242,21 @@ void execute_at_once(const Schedule& schedule, Stream& stream,
 void execute(const std::shared_ptr<const Schedule>& schedule, Stream& stream,
              std::vector<Place> bases) {
   Submitter submitter(std::make_shared<const Launch>(schedule, std::move(bases)), stream);
+  auto action = schedule->actions.begin();
   try {
-    for (const auto& action : schedule->actions) {
-      std::visit(submitter, action);
+    for (; action != schedule->actions.end(); ++action) {
+      std::visit(submitter, *action);
     }
   } catch (...) {
-    // Part of the launch may have run, so the failure sticks wherever it was found.
-    stream.poison(current_error());
+    // Part of the launch may have run, so the failure sticks wherever it was found. Other ranks go
+    // on to the collectives that this one leaves out.
+    const Error failure = current_error();
+    for (; action != schedule->actions.end(); ++action) {
+      if (const auto* call = std::get_if<CollectiveCall>(&*action)) {
+        comm_of(*call->node).declare_lost(failure.within("a launch failed on this rank"));
+      }
+    }
+    stream.poison(failure);
     throw;
   }
 }

@@ -221,6 +221,8 @@ class Lowering {
       lower_moving_reshape(step);
     } else if (node.schema->name == "concat") {
       lower_concat(step);
+    } else if (node.comm) {
+      emitter_.run_collective(std::move(step));
     } else if (placement.is_on_host) {
       emitter_.run_on_host(std::move(step));
     } else {

@@ -129,6 +129,10 @@ class Placer {
 
   // On success, `node.outputs` are the tensors that hold its results.
   Outcome place_node(Node& node, int depth) {
+    if (node.comm) {
+      emit(node, {});
+      return {"runtime"};
+    }
     if (resolve_empty(node) || resolve_in_runtime(node)) {
       return {"runtime"};
     }

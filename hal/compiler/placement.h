@@ -21,8 +21,8 @@ struct Placement {
   size_t report = 0;  // the index of the report of the node that it came from
 };
 
-// A graph in which every node can run, none has an empty operand, and views of constants are
-// constants.
+// A graph in which every node can run, only a collective has an empty operand, and views of
+// constants are constants.
 struct PlacedGraph {
   Ir ir;
   std::vector<Placement> placements;  // by node

@@ -29,7 +29,8 @@ struct Operand : View {
   }
 };
 
-// Runs on `source` or on `host`. With neither, it copies the bytes of one dense tensor to another.
+// Runs on `source` or on `host`. With neither, it is its node's collective, or else it copies the
+// bytes of one dense tensor to another.
 struct Step {
   Node node;
   std::vector<Operand> inputs;

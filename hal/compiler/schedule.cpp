@@ -1,6 +1,7 @@
 #include "hal/compiler/schedule.h"
 
 #include "hal/base/dtype.h"
+#include "hal/collectives/nodes.h"
 #include "hal/compiler/memory_plan.h"
 
 namespace tenon::hal {
@@ -55,7 +56,7 @@ class Scheduler {
   }
 
   void schedule_step(const Step& step, size_t index) {
-    if (step.host == nullptr && !has_elements(step.views(), symbols_)) {
+    if (step.host == nullptr && !step.node.comm && !has_elements(step.views(), symbols_)) {
       unsupported("an operand is empty");
     }
     for_each_temporary(step, [&](Slot& slot, const Storage& storage) {
@@ -68,6 +69,8 @@ class Scheduler {
       schedule_kernel(step);
     } else if (step.host != nullptr) {
       schedule_.actions.emplace_back(HostCall{&step, locate(step.inputs), locate(step.outputs)});
+    } else if (step.node.comm) {
+      schedule_.actions.emplace_back(collective_call(step));
     } else {
       const int64_t size = extent_of(step.outputs[0].evaluate(symbols_)).size();
       schedule_.actions.emplace_back(
@@ -138,6 +141,17 @@ class Scheduler {
     auto& batch = std::get<KernelBatch>(schedule_.actions.back());
     batch.may_fault = batch.may_fault || call.fault_code != 0;
     batch.calls.push_back(std::move(call));
+  }
+
+  CollectiveCall collective_call(const Step& step) const {
+    const Operand input = step.inputs.empty() ? Operand() : step.inputs[0];
+    const Operand& output = step.outputs[0];
+    const tn_tensor_type input_type =
+        input.dtype == 0 ? tn_tensor_type{} : input.evaluate(symbols_);
+    const Collective collective = collective_of(step.node, input_type, output.evaluate(symbols_));
+    const Seat seat = comm_of(step.node).seat();
+    return {&step.node, collective, collective.source_parts(seat) == 0 ? Location() : locate(input),
+            collective.target_parts(seat) == 0 ? Location() : locate(output)};
   }
 
   IndexCheck index_check(const Step& step, const IndexSpec& spec) const {

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "hal/collectives/collective.h"
 #include "hal/compiler/program.h"
 #include "hal/device/stream.h"
 
@@ -44,6 +45,13 @@ struct HostCall {
   std::vector<Location> outputs;
 };
 
+struct CollectiveCall {
+  const Node* node;
+  Collective collective;
+  Location source;
+  Location target;
+};
+
 // For a kernel that does not check its own indices.
 struct IndexCheck {
   const Node* node;
@@ -62,7 +70,8 @@ struct Lap {
 struct Schedule {
   std::shared_ptr<const Program> program;
   std::vector<int64_t> symbols;
-  std::vector<std::variant<KernelBatch, ByteCopy, HostCall, IndexCheck, Lap>> actions;
+  std::vector<std::variant<KernelBatch, ByteCopy, HostCall, CollectiveCall, IndexCheck, Lap>>
+      actions;
   int64_t workspace_size = 0;
   bool is_reproducible = true;
 };

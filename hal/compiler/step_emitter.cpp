@@ -1,6 +1,7 @@
 #include "hal/compiler/step_emitter.h"
 
 #include "hal/base/dtype.h"
+#include "hal/collectives/nodes.h"
 #include "hal/compiler/host_node.h"
 
 namespace tenon::hal {
@@ -233,6 +234,22 @@ std::vector<Operand> StepEmitter::run_kernel(Step step, const Order& followed) {
   }
   program_.steps.push_back(std::move(step));
   return program_.steps.back().outputs;
+}
+
+// A collective takes only dense operands.
+void StepEmitter::run_collective(Step step) {
+  comm_of(step.node).require_serves(device_);
+  for (Operand& input : step.inputs) {
+    if (!input.is_dense()) {
+      const Operand given = std::exchange(input, temporary(View::dense(input)));
+      copy(given, input);
+    }
+  }
+  const Operand wanted = step.outputs[0];
+  const Operand result = wanted.is_dense() ? wanted : temporary(View::dense(wanted));
+  step.outputs[0] = result;
+  program_.steps.push_back(std::move(step));
+  copy(result, wanted);
 }
 
 void StepEmitter::run_on_host(Step step) {

@@ -21,6 +21,7 @@ class StepEmitter {
   // A step that follows an order tries that for its operands before the kernel's own.
   std::vector<Operand> run_kernel(Step step, const Order& followed);
   void run_on_host(Step step);
+  void run_collective(Step step);
 
  private:
   bool is_aligned(const Operand& operand) const;

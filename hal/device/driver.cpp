@@ -39,19 +39,6 @@ std::atomic<uint32_t>& start_generation(void* module) {
   return (*generations)[module];
 }
 
-void* open_module(const std::filesystem::path& path) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) {
-    fail(TN_ERROR_NOT_FOUND, "there is no such file");
-  }
-  // Unloading is unsafe once a module's libraries have started threads.
-  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (module == nullptr) {
-    fail(TN_ERROR_INVALID_DATA, "it cannot be loaded: {}", dlerror());
-  }
-  return module;
-}
-
 void require_functions(const tn_driver& table) {
   const std::initializer_list<std::pair<const char*, bool>> required{
       {"name", table.name != nullptr},
@@ -97,6 +84,23 @@ tn_driver read_table(void* module) {
 }
 
 }  // namespace
+
+const tn_driver_host& driver_host() {
+  return host;
+}
+
+void* open_module(const std::filesystem::path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) {
+    fail(TN_ERROR_NOT_FOUND, "there is no such file");
+  }
+  // Unloading is unsafe once a module's libraries have started threads.
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (module == nullptr) {
+    fail(TN_ERROR_INVALID_DATA, "it cannot be loaded: {}", dlerror());
+  }
+  return module;
+}
 
 const char* DeviceInfo::kind_name() const {
   if (kind == TN_DEVICE_CPU) {

@@ -13,6 +13,11 @@
 
 namespace tenon::hal {
 
+// What every module is given.
+const tn_driver_host& driver_host();
+// Loads a module, for good. Throws if it cannot.
+void* open_module(const std::filesystem::path& path);
+
 struct DeviceInfo {
   uint32_t index;
   uint32_t kind;

@@ -123,10 +123,14 @@ Manifest read_manifest(const fs::path& path) {
   }
 }
 
+fs::path own_driver_folder() {
+  return library_path->empty() ? fs::path() : library_path->parent_path() / "tenon-drivers";
+}
+
 std::vector<fs::path> find_manifests(const std::vector<std::string>& folder_lists) {
   std::vector<fs::path> manifests;
   if (!library_path->empty()) {
-    list_folder(library_path->parent_path() / "tenon-drivers", true, manifests);
+    list_folder(own_driver_folder(), true, manifests);
   }
   for (const std::string& folders : folder_lists) {
     std::istringstream stream(folders);

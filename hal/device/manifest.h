@@ -25,6 +25,9 @@ struct Manifest {
 // Throws if the file is unreadable, malformed, or for another ABI or a later format.
 Manifest read_manifest(const std::filesystem::path& path);
 
+// The folder of the modules that came with the library.
+std::filesystem::path own_driver_folder();
+
 // The manifests beside the library, then those in each colon-separated list of folders.
 std::vector<std::filesystem::path> find_manifests(const std::vector<std::string>& folder_lists);
 

@@ -26,15 +26,21 @@ std::optional<Error> Marker::outcome() const {
   return failure_;
 }
 
-void Marker::synchronize(uint64_t timeout_ns) const {
+bool Marker::wait_for(uint64_t timeout_ns) const {
   // A century. Anything longer is for ever, and would overflow the clock.
   constexpr uint64_t longest_ns = uint64_t{100} * 365 * 24 * 3600 * 1'000'000'000;
-  if (timeout_ns <= longest_ns) {
-    std::unique_lock lock(mutex_);
-    const std::chrono::nanoseconds timeout(timeout_ns);
-    if (!completed_.wait_for(lock, timeout, [&] { return is_complete_; })) {
-      fail(TN_ERROR_TIMEOUT, "the work is still running after {} ns", timeout_ns);
-    }
+  if (timeout_ns > longest_ns) {
+    outcome();
+    return true;
+  }
+  std::unique_lock lock(mutex_);
+  const std::chrono::nanoseconds timeout(timeout_ns);
+  return completed_.wait_for(lock, timeout, [&] { return is_complete_; });
+}
+
+void Marker::synchronize(uint64_t timeout_ns) const {
+  if (!wait_for(timeout_ns)) {
+    fail(TN_ERROR_TIMEOUT, "the work is still running after {} ns", timeout_ns);
   }
   if (const std::optional<Error> failure = outcome()) {
     throw Error(*failure);

@@ -29,6 +29,8 @@ class Marker {
   void complete(std::optional<Error> failure);
 
   bool is_complete() const;
+  // Blocks for that long at most, and tells whether it is complete.
+  bool wait_for(uint64_t timeout_ns) const;
   // Blocks, and gives the failure of the work up to here.
   std::optional<Error> outcome() const;
   // Blocks, and throws that failure or a time-out.

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "hal/base/retention.h"
 #include "hal/device/queue.h"
 
 namespace tenon::hal {
@@ -34,14 +35,6 @@ Error describe_fault(uint32_t code) {
   const std::lock_guard lock(known.mutex);
   const std::string node = code <= known.names.size() ? known.names[code - 1] : "a kernel";
   return {TN_ERROR_OUT_OF_RANGE, node + ": an index is out of range"};
-}
-
-// For what a device may still be using, when nothing can tell whether it has stopped.
-void keep_for_ever(std::shared_ptr<const void> resource) {
-  static std::mutex mutex;
-  static auto* const kept = new std::vector<std::shared_ptr<const void>>();
-  const std::lock_guard lock(mutex);
-  kept->push_back(std::move(resource));
 }
 
 class NativeQueue final : public Queue {

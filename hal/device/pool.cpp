@@ -6,6 +6,7 @@
 
 #include "hal/base/arithmetic.h"
 #include "hal/base/fork.h"
+#include "hal/base/retention.h"
 
 namespace tenon::hal {
 namespace {
@@ -176,10 +177,23 @@ void Pool::abandon(std::shared_ptr<Block> block) noexcept {
   }
   try {
     const std::lock_guard lock(mutex_);
-    abandoned_.emplace(block->size, Abandoned{block, block->user(), process_generation()});
+    if (!block->is_written_off()) {
+      abandoned_.emplace(block->size, Abandoned{block, block->user(), process_generation()});
+    }
   } catch (const std::bad_alloc&) {
     return;  // the block still comes back when its work ends
   }
+}
+
+void Pool::write_off(const std::shared_ptr<Block>& block) {
+  keep_for_ever(block);
+  const std::lock_guard lock(mutex_);
+  block->is_written_off_ = true;
+  std::erase_if(abandoned_, [&](const auto& entry) {
+    const std::weak_ptr<Block>& other = entry.second.block;
+    return !other.owner_before(block) && !block.owner_before(other);
+  });
+  block_returned_.notify_all();
 }
 
 void Pool::give_back(const Allocation& allocation, bool is_cached_after) noexcept {

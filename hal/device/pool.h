@@ -29,10 +29,14 @@ class Block : public Allocation {
   }
 
   uint64_t user() const { return user_; }
+  bool is_written_off() const { return is_written_off_; }
 
  private:
+  friend class Pool;
+
   static constexpr uint64_t several_streams = UINT64_MAX;
   std::atomic<uint64_t> user_{0};
+  std::atomic<bool> is_written_off_{false};
 };
 
 // A block outside any pool, which the driver frees. `owner` is kept until then.
@@ -65,6 +69,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   // Drops the owner's reference. If work still holds the block, its stream may reuse it early.
   void abandon(std::shared_ptr<Block> block) noexcept;
+  // For a block that something may write at any time: it is never freed, reused or waited for.
+  void write_off(const std::shared_ptr<Block>& block);
 
   void trim();
   int64_t limit() const { return limit_; }

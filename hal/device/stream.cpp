@@ -210,7 +210,7 @@ void Stream::drop_scratch() {
 }
 
 Place Stream::scratch(int64_t size) {
-  if (size > scratch_size_) {
+  if (size > scratch_size_ || (scratch_ != nullptr && scratch_->is_written_off())) {
     abandon_scratch();
     scratch_ = device().pool().take(size, false);
     scratch_size_ = scratch_->size - device().limits().tail_padding;

@@ -23,6 +23,7 @@ class Stream final : public DeviceObject {
   ~Stream() override;
 
   uint64_t id() const { return id_; }
+  Queue::Mode mode() const { return queue_->mode(); }
   // Whether its work is done when the call that submits it returns.
   bool is_inline() const { return queue_->mode() == Queue::Mode::in_line; }
   void require_own(std::string_view role, const Device& other) const;

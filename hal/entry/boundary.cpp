@@ -6,8 +6,9 @@
 namespace tenon::hal {
 namespace {
 
-constexpr std::array kind_names{"a runtime", "a device",   "memory",  "a stream",
-                                "an event",  "a constant", "a graph", "an operator"};
+constexpr std::array kind_names{"a runtime", "a device",    "memory",
+                                "a stream",  "an event",    "a constant",
+                                "a graph",   "an operator", "a communicator"};
 
 size_t kind_index(ObjectKind kind) {
   return static_cast<uint32_t>(kind) - static_cast<uint32_t>(ObjectKind::runtime);

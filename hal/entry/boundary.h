@@ -28,7 +28,7 @@ __attribute__((no_sanitize("vptr"))) inline Object* as_object(void* handle) noex
   auto* object = static_cast<Object*>(handle);
   const bool is_aligned = reinterpret_cast<uintptr_t>(handle) % alignof(Object) == 0;
   return object != nullptr && is_aligned && object->kind_ >= ObjectKind::runtime &&
-                 object->kind_ <= ObjectKind::op
+                 object->kind_ <= ObjectKind::comm
              ? object
              : nullptr;
 }

@@ -107,8 +107,9 @@ Schema read_user_schema(std::string_view text) {
     invalid("the name \"{}\" is not \"prefix.name\" in lower case, with a prefix of your own",
             name);
   }
-  if (schemas[0].operator_class == OperatorClass::runtime) {
-    invalid("{}: only built-in operators may have the class runtime", name);
+  if (schemas[0].operator_class == OperatorClass::runtime ||
+      schemas[0].operator_class == OperatorClass::collective) {
+    invalid("{}: only built-in operators may have the class runtime or collective", name);
   }
   return std::move(schemas[0]);
 }

@@ -1,4 +1,7 @@
 // Constants and graphs.
+#include <tenon/comm.h>
+
+#include "hal/collectives/nodes.h"
 #include "hal/compiler/operator.h"
 #include "hal/entry/boundary.h"
 #include "hal/ir/graph.h"
@@ -20,6 +23,15 @@ Dim fixed_dim(int64_t number) {
     invalid("a constant cannot have a symbolic dimension");
   }
   return number;
+}
+
+tn_node read_node(const tn_node* node) {
+  const tn_node request = read_request(node, "tn_node");
+  require_zero(request.reserved);
+  require_text(request.operator_name, "operator_name");
+  require_array(request.inputs, request.input_count, "inputs");
+  require_array(request.attributes, request.attribute_count, "attributes");
+  return request;
 }
 
 }  // namespace
@@ -81,13 +93,20 @@ TN_EXPORT tn_status tn_graph_add_constant(tn_graph* graph, tn_constant* constant
 TN_EXPORT tn_status tn_graph_add_node(tn_graph* graph, const tn_node* node,
                                       tn_tensor_id* out_tensors, uint32_t output_count) {
   return with_graph(graph, [&](Graph& checked) {
-    const tn_node request = read_request(node, "tn_node");
-    require_zero(request.reserved);
-    require_text(request.operator_name, "operator_name");
-    require_array(request.inputs, request.input_count, "inputs");
-    require_array(request.attributes, request.attribute_count, "attributes");
+    const tn_node request = read_node(node);
     require_array(out_tensors, output_count, "out_tensors");
     std::ranges::copy(checked.add_node(request, output_count), out_tensors);
+  });
+}
+
+TN_EXPORT tn_status tn_graph_add_collective(tn_graph* graph, tn_comm* comm, const tn_node* node,
+                                            tn_tensor_id* out_tensor) {
+  return with_graph(graph, [&](Graph& checked) {
+    const Ref<Object> ranks(unwrap<Comm>(comm, "the communicator"));
+    const tn_node request = read_node(node);
+    tn_tensor_id& tensor = require(out_tensor, "out_tensor");
+    const Schema& schema = collective_schema(request.operator_name, std::max(request.version, 1U));
+    tensor = checked.add_node(schema, request, 1, ranks).front();
   });
 }
 

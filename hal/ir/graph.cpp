@@ -132,7 +132,12 @@ NamedAttributes Graph::read_attributes(const Schema& schema,
 }
 
 std::vector<TensorId> Graph::add_node(const tn_node& node, std::optional<size_t> output_count) {
-  const Schema& schema = registry_.find(node.operator_name, std::max(node.version, 1U));
+  return add_node(registry_.find(node.operator_name, std::max(node.version, 1U)), node,
+                  output_count, {});
+}
+
+std::vector<TensorId> Graph::add_node(const Schema& schema, const tn_node& node,
+                                      std::optional<size_t> output_count, Ref<Object> comm) {
   const Node named{.schema = &schema, .label = node.label == nullptr ? "" : node.label};
   NamedAttributes attributes;
   try {
@@ -144,7 +149,7 @@ std::vector<TensorId> Graph::add_node(const tn_node& node, std::optional<size_t>
     throw error.within(named.title());
   }
   return ir_.add_node(schema, {node.inputs, node.inputs + node.input_count}, attributes,
-                      named.label);
+                      named.label, std::move(comm));
 }
 
 void Graph::add_output(std::string name, TensorId id, const int64_t* strides) {

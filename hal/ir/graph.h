@@ -30,6 +30,9 @@ class Graph final : public Object {
   int64_t combine_dims(std::string_view operation, int64_t left, int64_t right);
   TensorId add_input(std::string name, const tn_tensor_type& type);
   std::vector<TensorId> add_node(const tn_node& node, std::optional<size_t> output_count);
+  // The same with a schema that is not the registry's, and the communicator of a collective.
+  std::vector<TensorId> add_node(const Schema& schema, const tn_node& node,
+                                 std::optional<size_t> output_count, Ref<Object> comm);
   void add_output(std::string name, TensorId id, const int64_t* strides);
   tn_tensor_type type_of(TensorId id);
 

@@ -55,8 +55,12 @@ TensorId Ir::add_constant(Constant& constant, const View& view) {
 }
 
 std::vector<TensorId> Ir::add_node(const Schema& schema, std::vector<TensorId> node_inputs,
-                                   const NamedAttributes& attributes, std::string label) {
-  Node node{.schema = &schema, .label = std::move(label), .inputs = std::move(node_inputs)};
+                                   const NamedAttributes& attributes, std::string label,
+                                   Ref<Object> comm) {
+  Node node{.schema = &schema,
+            .label = std::move(label),
+            .inputs = std::move(node_inputs),
+            .comm = std::move(comm)};
   std::vector<TensorType> types;
   try {
     types = Inference(*this, node).run(attributes);
@@ -109,8 +113,9 @@ std::vector<bool> Ir::live_nodes() const {
   std::vector<bool> is_live(nodes.size());
   for (size_t index = nodes.size(); index-- > 0;) {
     const Node& node = nodes[index];
-    is_live[index] =
-        std::ranges::any_of(node.outputs, [&](TensorId id) -> bool { return is_needed[id]; });
+    is_live[index] = node.comm || std::ranges::any_of(node.outputs, [&](TensorId id) -> bool {
+                       return is_needed[id];
+                     });
     for (const TensorId input : node.inputs) {
       is_needed[input] = is_needed[input] || is_live[index];
     }

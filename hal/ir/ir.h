@@ -25,6 +25,9 @@ struct Node {
   std::vector<Shape> operand_shapes;  // of the inputs, after the broadcasting that kernels expect
   // For a group that a pass made after placement: its members, with a port for each operand.
   std::shared_ptr<const Ir> body;
+  // The communicator of a collective. Other ranks count on such a node: it is always live, no rule
+  // rewrites it, and it keeps its place among the others.
+  Ref<Object> comm;
 
   // "matmul", or "matmul 'label'".
   std::string title() const;
@@ -65,14 +68,15 @@ struct Ir {
     return add_constant(constant, View::dense(constant.type()));
   }
   std::vector<TensorId> add_node(const Schema& schema, std::vector<TensorId> node_inputs,
-                                 const NamedAttributes& attributes, std::string label = {});
+                                 const NamedAttributes& attributes, std::string label = {},
+                                 Ref<Object> comm = {});
   void add_output(std::string name, TensorId id, std::optional<Shape> strides = std::nullopt);
   void update_state(TensorId input, TensorId value);
 
   const Tensor& tensor(TensorId id) const;
   View view_of(const Port& port) const { return {tensors[port.tensor], port.strides, 0}; }
 
-  // For each node, whether an output or an update of state needs it.
+  // For each node, whether it is a collective, or one of those, an output or state needs it.
   std::vector<bool> live_nodes() const;
   // The same graph without its dead nodes, with numbers for its symbols, checked afresh.
   Ir with_symbols(std::span<const int64_t> values) const;

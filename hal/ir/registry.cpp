@@ -74,7 +74,8 @@ const Schema& Registry::find(std::string_view name, uint32_t version) const {
   if (is_name_known) {
     fail(TN_ERROR_NOT_FOUND, "the operator {} has no version {}", name, version);
   }
-  fail(TN_ERROR_NOT_FOUND, "there is no operator named \"{}\"", name);
+  fail(TN_ERROR_NOT_FOUND, "there is no operator named \"{}\"{}", name,
+       name.starts_with("comm.") ? "; a collective is added by tn_graph_add_collective" : "");
 }
 
 std::vector<const Schema*> Registry::list() const {

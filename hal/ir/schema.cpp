@@ -246,9 +246,9 @@ void parse_operator(toml::table table, Schema& schema) {
   schema.version = static_cast<uint32_t>(version);
   table.insert("version", version);
   using enum OperatorClass;
-  schema.operator_class =
-      choose<OperatorClass>("class", required_key<std::string>(table, "class"),
-                            {{"core", core}, {"composite", composite}, {"runtime", runtime}});
+  schema.operator_class = choose<OperatorClass>(
+      "class", required_key<std::string>(table, "class"),
+      {{"core", core}, {"composite", composite}, {"runtime", runtime}, {"collective", collective}});
   schema.shape_rule_name = optional_key<std::string>(table, "shape").value_or("");
   schema.types = parse_types(table);
   for (const toml::table* attribute : list_key<toml::table>(table, "attributes")) {

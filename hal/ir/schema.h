@@ -69,7 +69,7 @@ struct IndexSpec {
   std::string exception_attribute;  // holds a value that is allowed too
 };
 
-enum class OperatorClass : uint8_t { core, composite, runtime };
+enum class OperatorClass : uint8_t { core, composite, runtime, collective };
 
 // Checks a node and gives the shapes of its outputs.
 using ShapeRule = std::function<std::vector<Shape>(Inference&)>;

@@ -63,7 +63,8 @@ class Partitioner {
       hold(index, Side::inside);
     } else if (roles_[index] == Role::link && latest == Side::inside) {
       hold(index, Side::inside);
-    } else if (latest != Side::before || updates_what_is_yet_to_be_read(node)) {
+    } else if (latest != Side::before || updates_what_is_yet_to_be_read(node) ||
+               (node.comm && holds_collective_)) {
       hold(index, Side::behind);
     } else {
       partition_.order.push_back(index);
@@ -78,6 +79,7 @@ class Partitioner {
 
   void hold(size_t index, Side side) {
     held_.push_back(index);
+    holds_collective_ = holds_collective_ || ir_.nodes[index].comm;
     for (const TensorId input : ir_.nodes[index].inputs) {
       last_readers_[bases_[input]] = open_group_;
     }
@@ -105,6 +107,7 @@ class Partitioner {
                            [&](size_t index) { return partition_.groups[index] == group; });
     }
     held_.clear();
+    holds_collective_ = false;
     ++open_group_;
   }
 
@@ -112,7 +115,8 @@ class Partitioner {
   std::span<const Role> roles_;
   Partition partition_;
   size_t open_group_ = no_group + 1;
-  std::vector<size_t> held_;  // the nodes inside the open group and behind it
+  std::vector<size_t> held_;       // the nodes inside the open group and behind it
+  bool holds_collective_ = false;  // which no later one may pass
 
   std::vector<Side> sides_;  // these four by tensor
   std::vector<bool> feeds_anchor_;

@@ -73,6 +73,9 @@ void Rewriter::visit(Node node, const Rule& rule) {
   label_ = node.label;
   add_entry(std::move(node), true);
   const Node& current = entries_.back().node;
+  if (current.comm) {
+    return;
+  }
   const size_t first_new = entries_.size();
   try {
     if (const Expr replacement = rule(*this, current)) {
@@ -104,14 +107,15 @@ void Rewriter::adopt_new_nodes() {
   ir_.nodes.clear();
 }
 
-// A node counts among the uses of its inputs exactly while one of its own outputs has a use.
+// A node counts among the uses of its inputs exactly while one of its own outputs has a use. A
+// collective always does.
 void Rewriter::recount(TensorId changed) {
   std::vector<TensorId> pending{changed};
   while (!pending.empty()) {
     Entry* entry = producers_[pending.back()];
     pending.pop_back();
     const auto is_used = [&](TensorId result) { return uses_[result] != 0; };
-    if (entry == nullptr ||
+    if (entry == nullptr || entry->node.comm ||
         entry->is_counted == std::ranges::any_of(entry->node.outputs, is_used)) {
       continue;
     }

@@ -17,8 +17,9 @@ class Rewriter {
   // How much a label matters. Most do not, and have rank 0.
   using LabelRank = std::function<int(const std::string& label)>;
 
-  // Offers each live node to the rule, in order. The result has no dead node. If a replacement
-  // leaves a node unused whose label outranks that of the rule's node, the new nodes take that one.
+  // Offers each live node but the collectives to the rule, in order. The result has no dead node.
+  // If a replacement leaves a node unused whose label outranks that of the rule's node, the new
+  // nodes take that one.
   static Ir sweep(Ir ir, const Rule& rule, LabelRank label_rank = {});
 
   Ir& ir() { return ir_; }

@@ -24,7 +24,7 @@ def exported(library):
 @pytest.mark.parametrize(
     ("library", "headers"),
     [
-        ("hal/libtenon.so", ["tenon.h", "custom.h"]),
+        ("hal/libtenon.so", ["tenon.h", "comm.h", "custom.h"]),
         ("bindings/models/libtenon_model.so", ["model.h", "onnx.h"]),
     ],
 )

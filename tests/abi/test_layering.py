@@ -9,9 +9,9 @@ import pytest
 
 DRIVER_HEADERS = [
     f"api/include/tenon/{name}.h"
-    for name in ("types", "driver", "driver_kernels", "driver_subgraphs")
+    for name in ("types", "driver", "driver_collectives", "driver_kernels", "driver_subgraphs")
 ]
-RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "custom")]
+RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "comm", "custom")]
 CLIENT = [
     *RUNTIME_HEADERS,
     "api/include/tenon/model.h",

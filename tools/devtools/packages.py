@@ -7,6 +7,7 @@ import importlib.util
 import os
 import shlex
 import shutil
+import subprocess
 import sysconfig
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,9 +26,11 @@ class Package:
     header: str = ""
     file: str = ""
     module: str = ""
+    pkg_config: str = ""
 
     def __str__(self) -> str:
-        return f"{self.debian_name} ({self.program or self.header or self.file or self.module})"
+        sign = self.program or self.header or self.file or self.module or self.pkg_config
+        return f"{self.debian_name} ({sign})"
 
 
 BUILD = [
@@ -51,6 +54,9 @@ TEST = [
     Package("ocl-icd-opencl-dev", header="CL/cl.h"),
     Package("pocl-opencl-icd", file="/etc/OpenCL/vendors/pocl.icd"),
     Package("oclgrind", program="oclgrind"),
+    Package("libopenmpi-dev", pkg_config="ompi-c"),
+    Package("openmpi-bin", program="mpirun"),
+    Package("iproute2", program="ip"),
 ]
 TRAINING = [*TEST, Package("dataset-fashion-mnist", file=FASHION_MNIST)]
 BENCH = [*TEST, Package("libclblast-dev", header="clblast_c.h")]
@@ -81,6 +87,9 @@ def missing(packages: Sequence[Package]) -> list[Package]:
             return importlib.util.find_spec(package.module) is not None
         if package.file:
             return Path(package.file).exists()
+        if package.pkg_config:
+            question = ["pkg-config", "--exists", package.pkg_config]
+            return shutil.which("pkg-config") is not None and subprocess.call(question) == 0
         return package.header in headers
 
     return [package for package in dict.fromkeys(packages) if not is_present(package)]

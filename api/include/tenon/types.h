@@ -33,6 +33,7 @@ typedef int32_t tn_status;
 #define TN_ERROR_DEVICE_LOST 10 /* permanent: only releases work on this device from now on */
 #define TN_ERROR_FORKED 11      /* the driver started before this process was forked */
 #define TN_ERROR_INTERNAL 12    /* a fault in Tenon */
+#define TN_ERROR_COMM_LOST 13   /* permanent: a communicator's ranks are out of step */
 
 /* ---- Element types: `code << 16 | bits`, with DLPack's codes. ---- */
 
@@ -104,6 +105,27 @@ typedef struct tn_named_value {
   const char* name;
   tn_value value;
 } tn_named_value;
+
+/* ---- Collectives. An operand is one part, or one for each rank, side by side in rank order. ----
+ */
+
+#define TN_COLLECTIVE_ALL_REDUCE 1     /* the target is every rank's source, combined */
+#define TN_COLLECTIVE_ALL_GATHER 2     /* part r of the target is rank r's source */
+#define TN_COLLECTIVE_REDUCE_SCATTER 3 /* rank r's target is part r of every source, combined */
+#define TN_COLLECTIVE_BROADCAST 4      /* the target is the root's source; no other's is used */
+#define TN_COLLECTIVE_ALL_TO_ALL 5     /* part p of rank r's target is part r of rank p's source */
+#define TN_COLLECTIVE_SEND 6           /* it has no target, and may wait for the peer's receive */
+#define TN_COLLECTIVE_RECEIVE 7        /* the target is the source of the peer's next send */
+#define TN_COLLECTIVE_BARRIER 8        /* it has no operand, and ends once every rank reaches it */
+
+/* Every rank gets the same bits. NaN propagates. Integers wrap, and their mean is that of their sum
+ * in 64 bits, rounded toward zero. bool has only a minimum and a maximum. 16-bit floats are
+ * combined in f32 and rounded once, except that a driver's own collectives may round each step. */
+#define TN_REDUCE_SUM 0
+#define TN_REDUCE_MEAN 1
+#define TN_REDUCE_PRODUCT 2
+#define TN_REDUCE_MINIMUM 3
+#define TN_REDUCE_MAXIMUM 4
 
 /* ---- Log levels ---- */
 

@@ -43,6 +43,7 @@ void bind(nb::module_& module) {
   });
 
   bind_arrays(module);
+  bind_collectives(module);
   bind_devices(module);
   bind_graphs(module);
   bind_models(module);

@@ -7,6 +7,7 @@
 namespace tenon::python {
 
 void bind_arrays(nanobind::module_& module);
+void bind_collectives(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_graphs(nanobind::module_& module);
 void bind_models(nanobind::module_& module);

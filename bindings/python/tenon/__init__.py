@@ -1,9 +1,11 @@
 """Tensors, operators, graphs, ONNX models and language models on any device with a driver."""
 
 from tenon import _logs, _native, ops
+from tenon._communicator import Communicator
 from tenon._device import Device, DeviceInfo, Event, Stream, device, devices, skipped_drivers
 from tenon._dtypes import DType
 from tenon._errors import (
+    CommunicatorLostError,
     DeviceLostError,
     DriverError,
     Error,
@@ -26,6 +28,8 @@ from tenon._tensor import Tensor, empty, from_dlpack, tensor, zeros
 __version__ = _native.version
 
 __all__ = [
+    "Communicator",
+    "CommunicatorLostError",
     "Constant",
     "DType",
     "Device",

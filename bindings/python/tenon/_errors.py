@@ -49,6 +49,10 @@ class InternalError(Error):
     """A fault in Tenon."""
 
 
+class CommunicatorLostError(Error):
+    """A rank is dead, late or out of step. The communicator is of no more use."""
+
+
 # Indexed by status. The place of success stands for any that is unknown.
 BY_STATUS = (
     Error,
@@ -64,6 +68,7 @@ BY_STATUS = (
     DeviceLostError,
     ForkedError,
     InternalError,
+    CommunicatorLostError,
 )
 
 for _class in BY_STATUS:

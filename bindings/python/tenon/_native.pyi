@@ -1,4 +1,4 @@
-"""The C ABI, one function for one. tenon.h, model.h and onnx.h have the contracts."""
+"""The C ABI, one function for one. Its headers have the contracts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -100,6 +100,25 @@ def operator_launch(
     symbols: Iterable[int],
     /,
 ) -> None: ...
+def comm_create(runtime: Handle, device: Handle | None, options: _Options, /) -> Handle: ...
+def comm_create_subset(
+    parent: Handle, ranks: list[int], device: Handle | None, options: _Options, /
+) -> Handle: ...
+def comm_submit(
+    comm: Handle,
+    stream: Handle,
+    kind: int,
+    reduction: int,
+    dtype: int,
+    peer: int,
+    count: int,
+    source: tuple[Handle | None, int],
+    target: tuple[Handle | None, int],
+    /,
+) -> None: ...
+def graph_add_collective(
+    graph: Handle, comm: Handle, name: str, inputs: list[int], attributes: _Options, /
+) -> int: ...
 def model_load(runtime: Handle, device: Handle, folder: bytes, options: _Options, /) -> Model: ...
 def model_query(model: Model, name: str, /) -> Any: ...
 def sequence_create(model: Model, options: _Options, /) -> ModelSequence: ...

@@ -6,6 +6,7 @@
 // IWYU pragma: begin_exports
 #include <tenon/tenon.h>
 
+#include <tenon/cpp/comm.hpp>
 #include <tenon/cpp/device.hpp>
 #include <tenon/cpp/error.hpp>
 #include <tenon/cpp/graph.hpp>

@@ -98,17 +98,7 @@ class Graph : public Handle<Graph, tn_graph> {
                                               const NamedValues& attributes = {},
                                               const std::string& label = "", uint32_t version = 0) {
     const std::vector<tn_named_value> c_attributes = to_c(attributes);
-    const tn_node node{
-        .size = sizeof(tn_node),
-        .operator_name = operator_name.c_str(),
-        .label = label.empty() ? nullptr : label.c_str(),
-        .inputs = inputs.data(),
-        .attributes = c_attributes.data(),
-        .input_count = count_of(inputs),
-        .attribute_count = count_of(attributes),
-        .version = version,
-        .reserved = 0,
-    };
+    const tn_node node = describe_node(operator_name, inputs, c_attributes, label, version);
     std::vector<tn_tensor_id> outputs(output_count);
     check(tn_graph_add_node(get(), &node, outputs.data(), output_count));
     return outputs;
@@ -139,6 +129,27 @@ class Graph : public Handle<Graph, tn_graph> {
     check(
         tn_graph_compile(get(), device.get(), to_c(options).data(), count_of(options), &compiled));
     return Operator::adopt(compiled);
+  }
+
+ private:
+  friend class Comm;
+
+  // It points into the arguments.
+  static tn_node describe_node(const std::string& operator_name,
+                               const std::vector<tn_tensor_id>& inputs,
+                               const std::vector<tn_named_value>& attributes,
+                               const std::string& label, uint32_t version) {
+    return {
+        .size = sizeof(tn_node),
+        .operator_name = operator_name.c_str(),
+        .label = label.empty() ? nullptr : label.c_str(),
+        .inputs = inputs.data(),
+        .attributes = attributes.data(),
+        .input_count = count_of(inputs),
+        .attribute_count = count_of(attributes),
+        .version = version,
+        .reserved = 0,
+    };
   }
 };
 

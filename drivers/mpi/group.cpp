@@ -1,0 +1,235 @@
+// MPI's own nonblocking collectives move data. Reductions are made of its messages instead, and
+// each rank combines its share of the elements. MPI's have no 16-bit floats, drop NaN, and choose
+// their own order; and in Open MPI 4.1 those that can be given up on are the slow ones.
+#include "drivers/mpi/group.h"
+
+#include <cstring>
+
+#include "drivers/common/errors.h"
+#include "drivers/mpi/combine.h"
+
+namespace tenon::mpi {
+namespace {
+
+// While a rank receives no more than this in all, a second round of messages would cost it more
+// than combining every element itself.
+constexpr size_t most_bytes_for_one_round = 64 << 10;
+
+// One part of an operand, as an element whose extent is the operand's stride.
+class PartType {
+ public:
+  PartType(size_t size, uint64_t stride) {
+    MPI_Datatype bytes = MPI_DATATYPE_NULL;
+    check(MPI_Type_contiguous(static_cast<int>(size), MPI_BYTE, &bytes), "MPI_Type_contiguous");
+    check(MPI_Type_create_resized(bytes, 0, static_cast<MPI_Aint>(stride), &type_),
+          "MPI_Type_create_resized");
+    MPI_Type_free(&bytes);
+    check(MPI_Type_commit(&type_), "MPI_Type_commit");
+  }
+  PartType(const PartType&) = delete;
+  PartType& operator=(const PartType&) = delete;
+  ~PartType() { MPI_Type_free(&type_); }
+
+  MPI_Datatype get() const { return type_; }
+
+ private:
+  MPI_Datatype type_ = MPI_DATATYPE_NULL;
+};
+
+}  // namespace
+
+struct Group::Call {
+  size_t element_size() const { return TN_DTYPE_BITS(collective.dtype) / 8; }
+  size_t part_size() const { return collective.count * element_size(); }
+  int peer() const { return static_cast<int>(collective.peer); }
+
+  std::span<std::byte> part(tn_transport_operand operand, int rank = 0) const {
+    return {static_cast<std::byte*>(operand.address) + rank * operand.stride, part_size()};
+  }
+
+  const tn_driver_collective& collective;
+  tn_transport_operand source;
+  tn_transport_operand target;
+};
+
+std::unique_ptr<Group> Group::of_all(Duration timeout) {
+  // MPI may fill this in at any time until the request ends, so a failure leaves it allocated.
+  auto* duplicate = new MPI_Comm(MPI_COMM_NULL);
+  Requests arrival(MPI_COMM_WORLD, timeout);
+  check(MPI_Comm_idup(MPI_COMM_WORLD, duplicate, arrival.collective()), "MPI_Comm_idup");
+  arrival.wait();
+  const std::unique_ptr<MPI_Comm> comm(duplicate);
+  return std::make_unique<Group>(*comm, timeout);
+}
+
+std::unique_ptr<Group> Group::subset(std::span<const uint32_t> ranks, Duration timeout) const {
+  // MPI_Comm_create_group has no time-out, so the ranks first see that all of them have come.
+  const std::vector<int> members(ranks.begin(), ranks.end());
+  Requests arrival(comm_, timeout);
+  for (const int member : members) {
+    arrival.receive(member, {}, Tag::subset);
+    arrival.send(member, {}, Tag::subset);
+  }
+  arrival.wait();
+
+  MPI_Group whole = MPI_GROUP_NULL;
+  MPI_Group chosen = MPI_GROUP_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
+  check(MPI_Comm_group(comm_, &whole), "MPI_Comm_group");
+  check(MPI_Group_incl(whole, static_cast<int>(members.size()), members.data(), &chosen),
+        "MPI_Group_incl");
+  check(MPI_Comm_create_group(comm_, chosen, static_cast<int>(Tag::subset_creation), &comm),
+        "MPI_Comm_create_group");
+  MPI_Group_free(&chosen);
+  MPI_Group_free(&whole);
+  return std::make_unique<Group>(comm, timeout);
+}
+
+Group::Group(MPI_Comm comm, Duration timeout) : comm_(comm), timeout_(timeout) {
+  check(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  MPI_Comm_rank(comm_, &rank_);
+  MPI_Comm_size(comm_, &size_);
+}
+
+void Group::describe(tn_transport_group_info& info) const {
+  MPI_Comm host = MPI_COMM_NULL;
+  check(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host),
+        "MPI_Comm_split_type");
+  int local_rank = 0;
+  int local_size = 0;
+  MPI_Comm_rank(host, &local_rank);
+  MPI_Comm_size(host, &local_size);
+  MPI_Comm_free(&host);
+
+  info.rank = rank_;
+  info.rank_count = size_;
+  info.local_rank = local_rank;
+  info.local_rank_count = local_size;
+  info.caller_only = allows_any_thread() ? 0 : 1;
+}
+
+void Group::run(const tn_driver_collective& collective, tn_transport_operand source,
+                tn_transport_operand target) {
+  try {
+    dispatch({collective, source, target});
+  } catch (...) {
+    has_failed_ = true;
+    note_failure();
+    throw;
+  }
+}
+
+void Group::dispatch(const Call& call) {
+  Requests single = requests();
+  switch (call.collective.kind) {
+    case TN_COLLECTIVE_ALL_REDUCE:
+      return all_reduce(call);
+    case TN_COLLECTIVE_ALL_GATHER:
+      return all_gather(call);
+    case TN_COLLECTIVE_REDUCE_SCATTER:
+      return reduce_shares(
+          call, [&](int rank) { return call.part(call.source, rank); },
+          call.part(call.target).data());
+    case TN_COLLECTIVE_BROADCAST:
+      return broadcast(call);
+    case TN_COLLECTIVE_ALL_TO_ALL:
+      return all_to_all(call);
+    case TN_COLLECTIVE_SEND:
+      single.send(call.peer(), call.part(call.source), Tag::user);
+      return single.wait();
+    case TN_COLLECTIVE_RECEIVE:
+      single.receive(call.peer(), call.part(call.target), Tag::user);
+      return single.wait();
+    case TN_COLLECTIVE_BARRIER:
+      check(MPI_Ibarrier(comm_, single.collective()), "MPI_Ibarrier");
+      return single.wait();
+    default:
+      driver::unsupported("the collective {} is unknown", call.collective.kind);
+  }
+}
+
+std::byte* Group::scratch(size_t size) {
+  scratch_.resize(std::max(size, scratch_.size()));
+  return scratch_.data();
+}
+
+// Sends each rank its share of this rank's elements, and combines those that come.
+void Group::reduce_shares(const Call& call, const Shares& share_of, std::byte* result) {
+  const std::span<const std::byte> own = share_of(rank_);
+  std::byte* room = scratch((size_ - 1) * own.size());
+  std::vector<const std::byte*> inputs(size_, own.data());
+  Requests exchange = requests();
+  // Each rank starts with the next, so that they do not all call on the same one.
+  for (int distance = 1; distance < size_; ++distance) {
+    const int peer = (rank_ + distance) % size_;
+    const std::span<std::byte> place(room + (distance - 1) * own.size(), own.size());
+    inputs[peer] = place.data();
+    exchange.receive(peer, place, Tag::reduction);
+    exchange.send(peer, share_of(peer), Tag::reduction);
+  }
+  exchange.wait();
+  combine(call.collective.reduction, call.collective.dtype, inputs,
+          own.size() / call.element_size(), result);
+}
+
+void Group::all_reduce(const Call& call) {
+  const std::span<std::byte> source = call.part(call.source);
+  const std::span<std::byte> target = call.part(call.target);
+  if ((size_ - 1) * source.size() <= most_bytes_for_one_round) {
+    reduce_shares(call, [&](int) { return source; }, target.data());
+    return;
+  }
+  const auto share = [&](std::span<std::byte> whole, int rank) {
+    const size_t begin = call.collective.count * rank / size_;
+    const size_t end = call.collective.count * (rank + 1) / size_;
+    return whole.subspan(begin * call.element_size(), (end - begin) * call.element_size());
+  };
+  reduce_shares(call, [&](int rank) { return share(source, rank); }, share(target, rank_).data());
+  Requests exchange = requests();
+  for (int distance = 1; distance < size_; ++distance) {
+    const int peer = (rank_ + distance) % size_;
+    exchange.receive(peer, share(target, peer), Tag::reduction);
+    exchange.send(peer, share(target, rank_), Tag::reduction);
+  }
+  exchange.wait();
+}
+
+void Group::all_gather(const Call& call) {
+  std::memmove(call.part(call.target, rank_).data(), call.source.address, call.part_size());
+  const PartType part(call.part_size(), call.target.stride);
+  Requests gathering = requests();
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, call.target.address, 1, part.get(), comm_,
+                       gathering.collective()),
+        "MPI_Iallgather");
+  gathering.wait();
+}
+
+void Group::all_to_all(const Call& call) {
+  tn_transport_operand source = call.source;
+  if (source.address == call.target.address) {
+    source = {scratch(size_ * call.part_size()), call.part_size()};
+    for (int rank = 0; rank < size_; ++rank) {
+      std::ranges::copy(call.part(call.source, rank), call.part(source, rank).begin());
+    }
+  }
+  const PartType sent(call.part_size(), source.stride);
+  const PartType received(call.part_size(), call.target.stride);
+  Requests exchange = requests();
+  check(MPI_Ialltoall(source.address, 1, sent.get(), call.target.address, 1, received.get(), comm_,
+                      exchange.collective()),
+        "MPI_Ialltoall");
+  exchange.wait();
+}
+
+void Group::broadcast(const Call& call) {
+  if (rank_ == call.peer()) {
+    std::memmove(call.target.address, call.source.address, call.part_size());
+  }
+  Requests spreading = requests();
+  check(MPI_Ibcast(call.target.address, static_cast<int>(call.part_size()), MPI_BYTE, call.peer(),
+                   comm_, spreading.collective()),
+        "MPI_Ibcast");
+  spreading.wait();
+}
+
+}  // namespace tenon::mpi
