@@ -74,6 +74,7 @@ std::vector<Case> all_cases(const Runtime& runtime) {
   std::vector<Case> cases = runtime_cases();
   std::ranges::move(operator_cases(runtime), std::back_inserter(cases));
   std::ranges::move(model_cases(), std::back_inserter(cases));
+  std::ranges::move(collective_cases(), std::back_inserter(cases));
   return cases;
 }
 

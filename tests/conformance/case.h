@@ -1,8 +1,9 @@
-// What the three levels give the runner: named cases, and the ways in which one can end.
+// What the levels give the runner: named cases, and the ways in which one can end.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,11 +14,20 @@
 
 namespace tenon::conformance {
 
+class Job;
+
+// How the collectives level starts its ranks.
+struct Launching {
+  std::string launcher = "mpirun --oversubscribe --bind-to none --allow-run-as-root";
+  std::vector<std::string> arguments;  // of this program
+};
+
 // Which device to test.
 struct Target {
   std::string device;
   std::string driver;  // the path of a module or a manifest
   NamedValues options;
+  Launching launching;
 };
 
 // The devices of one child process. Each opens on first use.
@@ -35,6 +45,8 @@ class Session {
   const Device& oracle();
 
   [[nodiscard]] const Target& target() const { return target_; }
+
+  std::shared_ptr<Job> job;  // the ranks that the last case of collectives left running
 
  private:
   Target target_;
@@ -66,7 +78,8 @@ class Unsupported : public std::runtime_error {
 };
 
 struct Case {
-  // "operators/NAME/DTYPES/...", "models/NAME/DTYPES" or "runtime/TOPIC/...".
+  // "operators/NAME/DTYPES/...", "models/NAME/DTYPES", "runtime/TOPIC/..." or
+  // "collectives/TOPIC/.../ranks=N".
   std::string name;
   std::function<void(Context&)> run;
   bool quick = true;
@@ -85,7 +98,8 @@ Operator compile_or_decline(const Graph& graph, const Device& device, bool with_
 std::vector<Case> runtime_cases();
 std::vector<Case> operator_cases(const Runtime& runtime);
 std::vector<Case> model_cases();
-// The three levels, in that order. Loads no driver.
+std::vector<Case> collective_cases();
+// The four levels, in that order. Loads no driver.
 std::vector<Case> all_cases(const Runtime& runtime);
 
 }  // namespace tenon::conformance

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "tests/conformance/collectives/job.h"
+
 namespace tenon::conformance {
 namespace {
 
@@ -52,12 +54,20 @@ void declare_options(CLI::App& app, CommandLine& line) {
   add("--driver", target.driver, "MODULE", "A driver's module or manifest, installed or not");
   add("--option", line.device_options, "NAME=VALUE", "Open the device with this option");
 
+  app.option_defaults()->group("Collectives");
+  add("--peers", line.peers, "NAMES",
+      "The devices of the other ranks, in turn; by default the same")
+      ->delimiter(',');
+  add("--launcher", target.launching.launcher, "COMMAND", "Starts ranks, given -n N and a program")
+      ->capture_default_str();
+  app.add_flag(rank_flag, line.is_rank)->group("");
+
   app.option_defaults()->group("Cases");
   add("--filter", line.selection.filters, "PATTERN",
       "Run the case of this name, or else those whose names contain it; * is a wildcard");
   add("--level", line.selection.levels, "LEVEL", "Run only these levels")
       ->delimiter(',')
-      ->check(CLI::IsMember({"runtime", "operators", "models"}));
+      ->check(CLI::IsMember({"runtime", "operators", "models", "collectives"}));
   app.add_flag("--quick", line.selection.quick, "Small cases, mostly in one dtype, for CI");
   app.add_flag("--large", line.selection.large, "Add tensors past 2^31 elements (up to 9 GiB)");
   app.add_flag("--list", line.list, "Print the names of the selected cases, and run nothing");
@@ -98,6 +108,7 @@ CommandLine parse_command_line(int count, const char* const* words) {
   try {
     app.parse(count, words);
     Target& target = line.settings.target;
+    target.launching.arguments.assign(words + 1, words + count);
     if (!line.list && target.device.empty() && target.driver.empty()) {
       throw CLI::RequiredError("--device or --driver");
     }

@@ -18,6 +18,7 @@ struct CommandLine {
   RunSettings settings;
   Selection selection;
   std::vector<std::string> device_options;  // as they were typed
+  std::vector<std::string> peers;
   std::vector<std::string> profiles;
   std::string waivers;
   std::string json;
@@ -25,6 +26,7 @@ struct CommandLine {
   std::string html;
   size_t max_failures = 0;
   bool list = false;
+  bool is_rank = false;
   std::optional<int> exit_status;  // set once help or a usage error has been printed
 };
 

@@ -10,6 +10,7 @@
 #include <fstream>
 #include <map>
 
+#include "tests/conformance/collectives/rank.h"
 #include "tests/conformance/command_line.h"
 #include "tests/conformance/reports/console.h"
 #include "tests/conformance/reports/report.h"
@@ -46,6 +47,13 @@ std::string replay_stem(const CommandLine& line) {
   }
   for (const std::string& profile : line.profiles) {
     add("--profile", profile);
+  }
+  for (const std::string& peer : line.peers) {
+    add("--peers", peer);
+  }
+  if (const std::string& launcher = line.settings.target.launching.launcher;
+      launcher != Launching().launcher) {
+    add("--launcher", launcher);
   }
   add("--waivers", line.waivers);
   add("--seed", std::to_string(line.settings.seed));
@@ -84,6 +92,9 @@ void sort_like(std::span<const Case* const> cases, std::vector<Result>& results)
 }
 
 int run(const CommandLine& line, std::span<const std::string> words) {
+  if (line.is_rank) {
+    return serve_as_rank(line.settings.target, line.peers, line.settings.seed);
+  }
   const auto start = std::chrono::steady_clock::now();
   const Runtime runtime = Runtime::create();
   const std::vector<Case> cases = all_cases(runtime);

@@ -19,6 +19,16 @@ conformance_files = custom_target(
   command: [embed, '@OUTPUT@', 'tenon::conformance', 'embedded_files', '@INPUT@'],
 )
 
+conformance_collectives = static_library(
+  'conformance_collectives',
+  'collectives/cases.cpp',
+  'collectives/contexts.cpp',
+  'collectives/job.cpp',
+  'collectives/values.cpp',
+  include_directories: root_include,
+  dependencies: conformance_deps,
+)
+
 conformance_library = static_library(
   'conformance',
   conformance_files,
@@ -53,6 +63,7 @@ conformance_library = static_library(
   'runtime/memory.cpp',
   'runtime/ordering.cpp',
   'runtime/teardown.cpp',
+  link_whole: conformance_collectives,
   include_directories: root_include,
   dependencies: conformance_deps,
 )

@@ -46,11 +46,12 @@ struct Group {
 
 using Groups = std::map<std::string, Group>;
 
-// A runtime topic, a model in its dtypes, or an operator in its main dtype.
+// A topic of the runtime or of collectives, a model in its dtypes, or an operator in its main
+// dtype.
 std::string group_name(const std::string& name) {
   const std::string_view level = name_part(name, 0);
   const std::string_view dtypes = name_part(name, 2);
-  if (level == "runtime") {
+  if (level == "runtime" || level == "collectives") {
     return fmt::format("{}/{}", level, name_part(name, 1));
   }
   return fmt::format("{}/{}/{}", level, name_part(name, 1),
@@ -107,10 +108,10 @@ std::string model_rows(const Groups& groups) {
   return rows;
 }
 
-std::string runtime_rows(const Groups& groups) {
+std::string topic_rows(const Groups& groups, std::string_view level) {
   std::string rows;
   for (const auto& [name, group] : groups) {
-    if (name_part(name, 0) == "runtime") {
+    if (name_part(name, 0) == level) {
       rows +=
           fmt::format("<tr><th>{}</th>{}</tr>\n", escaped(name_part(name, 1)), cell(name, group));
     }
@@ -229,9 +230,10 @@ std::string to_html(const Report& report) {
       fmt::arg("version", escaped(report.tenon_version)), fmt::arg("seed", report.seed),
       fmt::arg("command", escaped(report.command)));
   page += section("Profiles", profile_rows(report));
-  page +=
-      fmt::format("<div class=\"pair\"><div>{}</div><div>{}</div></div>\n",
-                  section("Models", model_rows(groups)), section("Runtime", runtime_rows(groups)));
+  page += fmt::format("<div class=\"pair\"><div>{}</div><div>{}</div></div>\n",
+                      section("Models", model_rows(groups)),
+                      section("Runtime", topic_rows(groups, "runtime")));
+  page += section("Collectives", topic_rows(groups, "collectives"));
   page += operator_matrix(groups);
   page += detail_section(report, groups, "What went wrong", true);
   page += detail_section(report, groups, "Unsupported or waived", false);
