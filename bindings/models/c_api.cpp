@@ -68,15 +68,25 @@ extern "C" {
 TN_EXPORT tn_status tn_model_load(tn_runtime* runtime, tn_device* device, const char* folder,
                                   const tn_named_value* options, uint32_t option_count,
                                   tn_model** out_model) {
+  return tn_model_load_share(runtime, device, nullptr, folder, options, option_count, out_model);
+}
+
+TN_EXPORT tn_status tn_model_load_share(tn_runtime* runtime, tn_device* device, tn_comm* comm,
+                                        const char* folder, const tn_named_value* options,
+                                        uint32_t option_count, tn_model** out_model) {
   return to_status([&] {
     clear(out_model, "out_model");
     const auto shared_runtime = share_checked<Runtime>(runtime, "runtime", "schema.count");
     const auto shared_device = share_checked<Device>(device, "device", "memory.in_use");
     require(folder, "folder");
     const Options given(options, option_count, {"weights", "fallback", "fallback_device"});
+    ModelSettings settings = read_model_settings(given);
+    if (comm != nullptr) {
+      settings.comm = share_checked<Comm>(comm, "comm", "local_rank");
+    }
     auto handle = std::make_unique<tn_model>();
     handle->model =
-        std::make_shared<Model>(shared_runtime, shared_device, folder, read_model_settings(given));
+        std::make_shared<Model>(shared_runtime, shared_device, folder, std::move(settings));
     *out_model = handle.release();
   });
 }

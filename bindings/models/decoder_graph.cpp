@@ -14,9 +14,11 @@ using Tensor = tn_tensor_id;
 
 class DecoderBuilder {
  public:
-  DecoderBuilder(const Runtime& runtime, const Config& config, const Weights& weights,
-                 tn_dtype cache_dtype)
+  DecoderBuilder(const Runtime& runtime, const Config& config, const Share& share, const Comm& comm,
+                 const Weights& weights, tn_dtype cache_dtype)
       : config_(config),
+        share_(share),
+        comm_(comm),
         weights_(weights),
         cache_dtype_(cache_dtype),
         graph_(runtime),
@@ -30,7 +32,7 @@ class DecoderBuilder {
 
   Graph build() && {
     scope_ = "embedding";
-    Tensor x = embeddings_;
+    Tensor x = sum_over_ranks(embeddings_);
     if (config_.family == Family::gpt2) {
       const Tensor rows = node("gather", {graph_.constant(weights_.position_table), positions_});
       x = node("add", {x, cast(rows, TN_F32)});
@@ -41,21 +43,41 @@ class DecoderBuilder {
     for (int64_t index = 0; index < config_.layers; ++index) {
       const Layer& layer = weights_.layers[index];
       scope_ = fmt::format("layer {} attention", index);
-      x = node("add", {x, attention(normalize(x, layer.attention_norm), layer, index)});
+      x = node("add",
+               {x, sum_over_ranks(attention(normalize(x, layer.attention_norm), layer, index))});
       if (index == config_.layers - 1) {
         // From here on, no token affects another or the cache.
         x = node("gather", {x, logit_tokens_});
       }
       scope_ = fmt::format("layer {} mlp", index);
-      x = node("add", {x, mlp(normalize(x, layer.mlp_norm), layer)});
+      x = node("add", {x, sum_over_ranks(mlp(normalize(x, layer.mlp_norm), layer))});
     }
 
     scope_ = "head";
-    graph_.output("logits", project(normalize(x, weights_.final_norm), weights_.head));
+    graph_.output("logits", join_logits(project(normalize(x, weights_.final_norm), weights_.head)));
     return std::move(graph_);
   }
 
  private:
+  Tensor sum_over_ranks(Tensor x) {
+    return share_.ranks == 1 ? x : comm_.node(graph_, "comm.all_reduce", {x}, {}, scope_);
+  }
+
+  // Ranks gather equal parts, so the last one pads its own.
+  Tensor join_logits(Tensor own) {
+    if (share_.ranks == 1) {
+      return own;
+    }
+    if (const int64_t missing = share_.longest_vocabulary - share_.vocabulary.size();
+        missing != 0) {
+      own = node("pad", {own}, {{"pads_begin", Dims{0, 0}}, {"pads_end", Dims{0, missing}}});
+    }
+    const Tensor by_rank = comm_.node(graph_, "comm.all_gather", {own}, {}, scope_);
+    const Tensor padded = reshape(transpose(by_rank, {1, 0, 2}),
+                                  {logit_rows_, share_.ranks * share_.longest_vocabulary});
+    return slice(padded, 1, 0, config_.vocabulary);
+  }
+
   // Once for all layers: [1, tokens, head size / 2].
   void add_angles() {
     scope_ = "positions";
@@ -73,9 +95,9 @@ class DecoderBuilder {
   }
 
   Tensor attention(Tensor x, const Layer& layer, int64_t index) {
-    const int64_t queries_end = config_.heads;
-    const int64_t keys_end = queries_end + config_.key_heads;
-    const int64_t values_end = keys_end + config_.key_heads;
+    const int64_t queries_end = share_.heads.size();
+    const int64_t keys_end = queries_end + share_.key_heads.size();
+    const int64_t values_end = keys_end + share_.key_heads.size();
     const Tensor heads =
         reshape(project(x, layer.qkv), {1, tokens_, values_end, config_.head_size});
     Tensor queries_and_keys = slice(heads, 2, 0, keys_end);
@@ -92,14 +114,14 @@ class DecoderBuilder {
     const Tensor mixed =
         node("attention", {queries, keys, values, length_},
              {{"scale", config_.attention_scale / divisor}, {"causal", "bottom_right"}});
-    return project(reshape(mixed, {tokens_, config_.heads * config_.head_size}), layer.output);
+    return project(reshape(mixed, {tokens_, queries_end * config_.head_size}), layer.output);
   }
 
   // Adds a cache, stores `rows` [1, tokens, key heads, head size] in it, and gives all of it in the
   // same order. In memory each head's rows are adjacent, as attention reads them.
   Tensor remember(const std::string& name, Tensor rows) {
     const Tensor cache = graph_.input(
-        name, dense(cache_dtype_, {1, config_.key_heads, capacity_, config_.head_size}));
+        name, dense(cache_dtype_, {1, share_.key_heads.size(), capacity_, config_.head_size}));
     const Tensor updates = transpose(cast(rows, cache_dtype_), {0, 2, 1, 3});
     const Tensor updated = node("scatter", {cache, positions_, updates}, {{"axis", 2}});
     graph_.update_state(cache, updated);
@@ -111,8 +133,9 @@ class DecoderBuilder {
       return project(project(x, layer.up, config_.activation), layer.down);
     }
     const Tensor both = project(x, layer.up);
-    const Tensor gate = slice(both, 1, 0, config_.intermediate);
-    const Tensor values = slice(both, 1, config_.intermediate, 2 * config_.intermediate);
+    const int64_t columns = share_.intermediate.size();
+    const Tensor gate = slice(both, 1, 0, columns);
+    const Tensor values = slice(both, 1, columns, 2 * columns);
     return project(gated(gate, values), layer.down);
   }
 
@@ -174,6 +197,8 @@ class DecoderBuilder {
   }
 
   const Config& config_;
+  const Share& share_;
+  const Comm& comm_;
   const Weights& weights_;
   tn_dtype cache_dtype_;
   Graph graph_;
@@ -194,9 +219,9 @@ class DecoderBuilder {
 
 }  // namespace
 
-Graph build_decoder_graph(const Runtime& runtime, const Config& config, const Weights& weights,
-                          tn_dtype cache_dtype) {
-  return DecoderBuilder(runtime, config, weights, cache_dtype).build();
+Graph build_decoder_graph(const Runtime& runtime, const Config& config, const Share& share,
+                          const Comm& comm, const Weights& weights, tn_dtype cache_dtype) {
+  return DecoderBuilder(runtime, config, share, comm, weights, cache_dtype).build();
 }
 
 }  // namespace tenon::models

@@ -22,7 +22,10 @@ inline constexpr int64_t most_chunk_logits = 64;
 //            logits [logit rows]; the length of the sequence with this chunk [1]
 //   state    for each layer, keys and then values: [1, key heads, capacity, head size]
 //   output   f32 logits [logit rows, vocabulary]
-Graph build_decoder_graph(const Runtime& runtime, const Config& config, const Weights& weights,
-                          tn_dtype cache_dtype);
+//
+// With several ranks, which `comm` joins, the key heads are the share's, and the embeddings of
+// tokens outside it are zeros. Every rank gets all the logits.
+Graph build_decoder_graph(const Runtime& runtime, const Config& config, const Share& share,
+                          const Comm& comm, const Weights& weights, tn_dtype cache_dtype);
 
 }  // namespace tenon::models

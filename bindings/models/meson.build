@@ -20,6 +20,7 @@ libtenon_model = shared_library(
   'safetensors.cpp',
   'sampler.cpp',
   'sequence.cpp',
+  'share.cpp',
   'stored_constant.cpp',
   'weights.cpp',
   include_directories: root_include,

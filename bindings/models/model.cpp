@@ -1,5 +1,6 @@
 #include "bindings/models/model.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "bindings/models/decoder_graph.h"
@@ -13,13 +14,15 @@ Model::Model(Runtime runtime, Device device, const std::string& folder, ModelSet
     : runtime_(std::move(runtime)),
       device_(std::move(device)),
       compile_options_(std::move(settings.compile_options)),
-      config_(read_config(read_config_files(folder))) {
+      comm_(std::move(settings.comm)),
+      config_(read_config(read_config_files(folder))),
+      share_(comm_ ? Share::of(config_, comm_.rank(), comm_.size()) : Share::of(config_, 0, 1)) {
   if (!has_dtype(device_, settings.weights.dtype)) {
     fail(TN_ERROR_UNSUPPORTED,
          "device {} has no {}: choose other weights, and the file's will be converted",
          device_.name(), settings.weights.name);
   }
-  weights_ = read_weights(folder, config_, settings.weights);
+  weights_ = read_weights(folder, config_, share_, settings.weights);
   // Compiling puts the weights on the device, and finds what the device cannot run.
   decoder(TN_F32);
 }
@@ -27,7 +30,8 @@ Model::Model(Runtime runtime, Device device, const std::string& folder, ModelSet
 Operator Model::decoder(tn_dtype cache_dtype) {
   const std::scoped_lock lock(mutex_);
   if (!decoders_.contains(cache_dtype)) {
-    const Graph graph = build_decoder_graph(runtime_, config_, weights_, cache_dtype);
+    const Graph graph =
+        build_decoder_graph(runtime_, config_, share_, comm_, weights_, cache_dtype);
     decoders_.emplace(cache_dtype, graph.compile(device_, compile_options_));
   }
   return decoders_.at(cache_dtype);
@@ -35,8 +39,13 @@ Operator Model::decoder(tn_dtype cache_dtype) {
 
 void Model::embed(std::span<const int64_t> tokens, std::span<float> rows) const {
   for (size_t index = 0; index < tokens.size(); ++index) {
-    read_floats(weights_.token_table, tokens[index] * config_.hidden, weights_.format.dtype,
-                rows.subspan(index * config_.hidden, config_.hidden));
+    const std::span<float> row = rows.subspan(index * config_.hidden, config_.hidden);
+    if (share_.vocabulary.contains(tokens[index])) {
+      read_floats(weights_.token_table, (tokens[index] - share_.vocabulary.begin) * config_.hidden,
+                  weights_.format.dtype, row);
+    } else {
+      std::ranges::fill(row, 0.0F);
+    }
   }
 }
 

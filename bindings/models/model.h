@@ -15,6 +15,7 @@ namespace tenon::models {
 struct ModelSettings {
   WeightFormat weights;
   NamedValues compile_options;
+  Comm comm;  // of the ranks that divide the model, if any do
 };
 
 // What sequences share: the weights on a device, and the operators compiled over them.
@@ -23,12 +24,14 @@ class Model {
   Model(Runtime runtime, Device device, const std::string& folder, ModelSettings settings);
 
   [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const Share& share() const { return share_; }
   [[nodiscard]] const Device& device() const { return device_; }
 
   // The decoder graph for a dtype of the cache, compiled when it is first asked for.
   Operator decoder(tn_dtype cache_dtype);
 
-  // Writes the embedding of each token, rounded as the other weights are. The ids must be valid.
+  // Writes the embedding of each token, rounded as the other weights are, or zeros if it is
+  // another rank's. The ids must be valid.
   void embed(std::span<const int64_t> tokens, std::span<float> rows) const;
 
   Value property(std::string_view name);
@@ -39,7 +42,9 @@ class Model {
   Runtime runtime_;
   Device device_;
   NamedValues compile_options_;
+  Comm comm_;
   Config config_;
+  Share share_;
   Weights weights_;
 
   std::mutex mutex_;

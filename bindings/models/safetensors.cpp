@@ -110,6 +110,17 @@ void check_coverage(const std::string& path, const StoredTensors& tensors, std::
 
 }  // namespace
 
+StoredTensor StoredTensor::sliced(size_t axis, int64_t begin, int64_t end) const {
+  const uint64_t row_size = bytes.size() / shape[0];
+  const uint64_t step = axis == 0 ? row_size : dtype_size(dtype);
+  const uint64_t left_out = (shape[axis] - (end - begin)) * step;
+  StoredTensor slice = *this;
+  slice.shape[axis] = end - begin;
+  slice.bytes = bytes.substr(begin * step, bytes.size() - left_out);
+  slice.row_gap = axis == 0 ? 0 : left_out;
+  return slice;
+}
+
 StoredTensors read_safetensors(const std::string& path) {
   const auto file = std::make_shared<const Mapping>(path);
   const std::string_view header_text = find_header(path, file->bytes());

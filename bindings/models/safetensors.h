@@ -20,8 +20,14 @@ struct StoredTensor {
   Dims shape;
   std::string_view bytes;  // not always aligned
   std::shared_ptr<const Mapping> file;
+  uint64_t row_gap = 0;  // the bytes between the rows of a matrix that has only some of its columns
 
-  [[nodiscard]] uint64_t count() const { return bytes.size() / dtype_size(dtype); }
+  // A range along axis 0 or, of a matrix, axis 1. The tensor has no gaps.
+  [[nodiscard]] StoredTensor sliced(size_t axis, int64_t begin, int64_t end) const;
+
+  [[nodiscard]] uint64_t count() const {
+    return (bytes.size() - (row_gap == 0 ? 0 : row_gap * (shape[0] - 1))) / dtype_size(dtype);
+  }
   [[nodiscard]] bool aligned() const {
     return reinterpret_cast<uintptr_t>(bytes.data()) % dtype_size(dtype) == 0;
   }

@@ -113,14 +113,14 @@ void Sequence::reserve_cache(int64_t length) {
   std::vector<Memory> caches;
   try {
     for (int64_t index = 0; index < 2 * config_.layers; ++index) {
-      caches.emplace_back(device, config_.key_heads * head_bytes(capacity));
+      caches.emplace_back(device, model_->share().key_heads.size() * head_bytes(capacity));
     }
   } catch (const Error& error) {
     fail(error.status(), "cannot allocate a KV cache for {} tokens: {}", capacity, error.what());
   }
 
   for (size_t index = 0; index < caches_.size(); ++index) {
-    for (int64_t head = 0; head < config_.key_heads; ++head) {
+    for (int64_t head = 0; head < model_->share().key_heads.size(); ++head) {
       stream_.copy(caches[index], head * head_bytes(capacity), caches_[index],
                    head * head_bytes(capacity_), head_bytes(length_));
     }
@@ -190,7 +190,7 @@ Value Sequence::property(std::string_view name) {
     return dtype_name(cache_dtype_);
   }
   if (name == "cache_bytes") {
-    return caches_.size() * config_.key_heads * head_bytes(capacity_);
+    return caches_.size() * model_->share().key_heads.size() * head_bytes(capacity_);
   }
   fail(TN_ERROR_NOT_FOUND, "a sequence has no property '{}'", name);
 }

@@ -1,5 +1,6 @@
 #include "bindings/models/stored_constant.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <memory>
@@ -57,8 +58,8 @@ void convert_from(const StoredTensor& tensor, std::string_view piece, tn_dtype t
   }
 }
 
-// Converts some of a tensor's bytes, and evicts them. Returns the end of what it wrote.
-char* convert_piece(const StoredTensor& tensor, std::string_view piece, tn_dtype to, char* target) {
+// Converts adjacent elements of a tensor. Returns the end of what it wrote.
+char* convert_run(const StoredTensor& tensor, std::string_view piece, tn_dtype to, char* target) {
   if (tensor.dtype == to) {
     std::memcpy(target, piece.data(), piece.size());
   } else if (tensor.dtype == TN_F32) {
@@ -68,14 +69,40 @@ char* convert_piece(const StoredTensor& tensor, std::string_view piece, tn_dtype
   } else {
     convert_from<TN_BF16>(tensor, piece, to, target);
   }
-  tensor.file->evict(piece);
   return target + (piece.size() / dtype_size(tensor.dtype) * dtype_size(to));
 }
 
-char* convert(const StoredTensor& tensor, tn_dtype to, char* target) {
-  for (uint64_t offset = 0; offset < tensor.bytes.size(); offset += piece_bytes) {
-    target = convert_piece(tensor, tensor.bytes.substr(offset, piece_bytes), to, target);
+// The same for `count` elements from `first` on, which it then evicts.
+char* convert_piece(const StoredTensor& tensor, uint64_t first, uint64_t count, tn_dtype to,
+                    char* target) {
+  const uint64_t size = dtype_size(tensor.dtype);
+  const uint64_t run_length = tensor.row_gap == 0 ? tensor.count() : tensor.shape[1];
+  const auto offset_of = [&](uint64_t index) {
+    return (index * size) + (index / run_length * tensor.row_gap);
+  };
+  const uint64_t end = first + count;
+  for (uint64_t index = first; index < end;) {
+    const uint64_t length = std::min(end - index, run_length - (index % run_length));
+    target = convert_run(tensor, tensor.bytes.substr(offset_of(index), length * size), to, target);
+    index += length;
   }
+  tensor.file->evict(tensor.bytes.substr(offset_of(first), offset_of(end) - offset_of(first)));
+  return target;
+}
+
+// Calls `visit` with the first element of each piece, and how many it has.
+template <typename Visit>
+void for_each_piece(const StoredTensor& tensor, Visit visit) {
+  const uint64_t length = piece_bytes / dtype_size(tensor.dtype);
+  for (uint64_t first = 0; first < tensor.count(); first += length) {
+    visit(first, std::min(length, tensor.count() - first));
+  }
+}
+
+char* convert(const StoredTensor& tensor, tn_dtype to, char* target) {
+  for_each_piece(tensor, [&](uint64_t first, uint64_t count) {
+    target = convert_piece(tensor, first, count, to, target);
+  });
   return target;
 }
 
@@ -133,7 +160,8 @@ Constant stored_constant(std::vector<StoredTensor> parts, tn_dtype dtype) {
   for (const StoredTensor& part : std::span(parts).subspan(1)) {
     type.shape[0] += part.shape[0];
   }
-  if (parts.size() == 1 && parts.front().dtype == dtype && parts.front().aligned()) {
+  if (parts.size() == 1 && parts.front().dtype == dtype && parts.front().aligned() &&
+      parts.front().row_gap == 0) {
     return {type, std::make_unique<FileBytes>(std::move(parts.front()))};
   }
   return {type, std::make_unique<ConvertedBytes>(std::move(parts), type)};
@@ -141,9 +169,7 @@ Constant stored_constant(std::vector<StoredTensor> parts, tn_dtype dtype) {
 
 void read_floats(const StoredTensor& tensor, int64_t first, tn_dtype precision,
                  std::span<float> values) {
-  const uint64_t size = dtype_size(tensor.dtype);
-  convert_piece(tensor, tensor.bytes.substr(first * size, values.size() * size), TN_F32,
-                reinterpret_cast<char*>(values.data()));
+  convert_piece(tensor, first, values.size(), TN_F32, reinterpret_cast<char*>(values.data()));
   if (precision == TN_F32 || precision == tensor.dtype) {
     return;
   }
@@ -154,9 +180,9 @@ void read_floats(const StoredTensor& tensor, int64_t first, tn_dtype precision,
 
 void check_fits_f16(const StoredTensor& tensor) {
   const Mapping scratch(piece_bytes);
-  for (uint64_t offset = 0; offset < tensor.bytes.size(); offset += piece_bytes) {
-    convert_piece(tensor, tensor.bytes.substr(offset, piece_bytes), TN_F16, scratch.data());
-  }
+  for_each_piece(tensor, [&](uint64_t first, uint64_t count) {
+    convert_piece(tensor, first, count, TN_F16, scratch.data());
+  });
 }
 
 bool same_contents(const StoredTensor& left, const StoredTensor& right) {

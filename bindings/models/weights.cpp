@@ -1,6 +1,7 @@
 #include "bindings/models/weights.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -20,12 +21,15 @@ constexpr int64_t quantized_head_bits = 8;
 struct Part {
   std::string name;
   int64_t outputs;
+  std::optional<Interval> kept;  // of the outputs; all by default
 };
 
 class WeightReader {
  public:
-  WeightReader(const std::string& folder, const Config& config, WeightFormat format)
+  WeightReader(const std::string& folder, const Config& config, const Share& share,
+               WeightFormat format)
       : config_(config),
+        share_(share),
         gpt2_(config.family == Family::gpt2),
         checkpoint_(folder, gpt2_ ? "transformer." : "model.") {
     weights_.format = format;
@@ -72,6 +76,9 @@ class WeightReader {
     const int64_t inner = config_.intermediate;
     const int64_t queries = config_.heads * config_.head_size;
     const int64_t keys = config_.key_heads * config_.head_size;
+    const Interval own_queries = share_.heads.times(config_.head_size);
+    const Interval own_keys = share_.key_heads.times(config_.head_size);
+    const Interval own_inner = share_.intermediate;
     read_tokens_and_head("embed_tokens.weight");
 
     for (int64_t index = 0; index < config_.layers; ++index) {
@@ -81,15 +88,17 @@ class WeightReader {
       weights_.layers.push_back({
           .attention_norm = norm(layer + "input_layernorm"),
           .qkv = projection(hidden,
-                            {{attention + "q_proj", queries},
-                             {attention + "k_proj", keys},
-                             {attention + "v_proj", keys}},
+                            {{attention + "q_proj", queries, own_queries},
+                             {attention + "k_proj", keys, own_keys},
+                             {attention + "v_proj", keys, own_keys}},
                             config_.qkv_bias),
-          .output = projection(queries, {{attention + "o_proj", hidden}}, config_.output_bias),
+          .output = projection(queries, {{attention + "o_proj", hidden}}, config_.output_bias,
+                               own_queries),
           .mlp_norm = norm(layer + "post_attention_layernorm"),
-          .up = projection(hidden, {{mlp + "gate_proj", inner}, {mlp + "up_proj", inner}},
-                           config_.mlp_bias),
-          .down = projection(inner, {{mlp + "down_proj", hidden}}, config_.mlp_bias),
+          .up = projection(
+              hidden, {{mlp + "gate_proj", inner, own_inner}, {mlp + "up_proj", inner, own_inner}},
+              config_.mlp_bias),
+          .down = projection(inner, {{mlp + "down_proj", hidden}}, config_.mlp_bias, own_inner),
       });
       // Older checkpoints store the frequencies, which follow from the config.
       checkpoint_.discard(attention + "rotary_emb.inv_freq");
@@ -102,7 +111,8 @@ class WeightReader {
     const Dims shape = {config_.vocabulary, config_.hidden};
     const bool has_head = checkpoint_.has(head_name);
     const bool only_head = config_.tied && has_head && !checkpoint_.has(table_name);
-    const StoredTensor table = checkpoint_.take(only_head ? head_name : table_name, shape);
+    const StoredTensor table =
+        kept(checkpoint_.take(only_head ? head_name : table_name, shape), 0, share_.vocabulary);
     if (!config_.tied && !has_head) {
       fail(TN_ERROR_INVALID_DATA,
            "{}: the weights lack tensor {}, and tie_word_embeddings is not true in config.json",
@@ -112,7 +122,7 @@ class WeightReader {
     StoredTensor head = table;
     bool shared = true;
     if (has_head && !only_head) {
-      head = checkpoint_.take(head_name, shape);
+      head = kept(checkpoint_.take(head_name, shape), 0, share_.vocabulary);
       shared = config_.tied && same_contents(table, head);
       if (config_.tied && !shared) {
         report(TN_LOG_WARNING,
@@ -141,18 +151,27 @@ class WeightReader {
     return norm;
   }
 
-  Projection projection(int64_t inputs, const std::vector<Part>& parts, bool biased) {
+  static StoredTensor kept(const StoredTensor& tensor, size_t axis, std::optional<Interval> range) {
+    return range ? tensor.sliced(axis, range->begin, range->end) : tensor;
+  }
+
+  // Ranks that each keep some of the inputs add their results up, so only the first adds the bias.
+  Projection projection(int64_t inputs, const std::vector<Part>& parts, bool biased,
+                        std::optional<Interval> kept_inputs = std::nullopt) {
     std::vector<StoredTensor> matrices;
     std::vector<StoredTensor> biases;
     for (const Part& part : parts) {
       const Dims shape = gpt2_ ? Dims{inputs, part.outputs} : Dims{part.outputs, inputs};
-      matrices.push_back(checkpoint_.take(part.name + ".weight", shape));
+      const StoredTensor whole = checkpoint_.take(part.name + ".weight", shape);
+      matrices.push_back(kept(kept(whole, 0, part.kept), 1, kept_inputs));
       if (biased) {
-        biases.push_back(checkpoint_.take(part.name + ".bias", {part.outputs}));
+        biases.push_back(kept(checkpoint_.take(part.name + ".bias", {part.outputs}), 0, part.kept));
       }
     }
     Projection made = matrix(std::move(matrices), !gpt2_, weights_.format.bits);
-    made.bias = biased ? constant(std::move(biases), TN_F32) : Constant();
+    if (biased && (!kept_inputs || share_.rank == 0)) {
+      made.bias = constant(std::move(biases), TN_F32);
+    }
     return made;
   }
 
@@ -195,6 +214,7 @@ class WeightReader {
   }
 
   const Config& config_;
+  const Share& share_;
   bool gpt2_;
   Checkpoint checkpoint_;
   Weights weights_;
@@ -213,8 +233,9 @@ WeightFormat WeightFormat::named(std::string_view name) {
   return *found;
 }
 
-Weights read_weights(const std::string& folder, const Config& config, WeightFormat format) {
-  return WeightReader(folder, config, format).read();
+Weights read_weights(const std::string& folder, const Config& config, const Share& share,
+                     WeightFormat format) {
+  return WeightReader(folder, config, share, format).read();
 }
 
 bool has_dtype(const Device& device, tn_dtype dtype) {

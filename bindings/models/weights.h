@@ -8,6 +8,7 @@
 
 #include "bindings/models/config.h"
 #include "bindings/models/safetensors.h"
+#include "bindings/models/share.h"
 
 namespace tenon::models {
 
@@ -59,8 +60,10 @@ struct Weights {
   int64_t bytes = 0;
 };
 
-// Checks every tensor against the config. A constant's data is not read until it is first used.
-Weights read_weights(const std::string& folder, const Config& config, WeightFormat format);
+// Checks every tensor against the config, and keeps the share's part of it. A constant's data is
+// not read until it is first used.
+Weights read_weights(const std::string& folder, const Config& config, const Share& share,
+                     WeightFormat format);
 
 bool has_dtype(const Device& device, tn_dtype dtype);
 

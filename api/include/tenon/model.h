@@ -10,6 +10,7 @@
 #ifndef TENON_MODEL_H
 #define TENON_MODEL_H
 
+#include <tenon/comm.h>
 #include <tenon/tenon.h>
 
 #ifdef __cplusplus
@@ -37,6 +38,14 @@ typedef struct tn_sampler tn_sampler;
 TN_EXPORT tn_status tn_model_load(tn_runtime* runtime, tn_device* device, const char* folder,
                                   const tn_named_value* options, uint32_t option_count,
                                   tn_model** out_model);
+
+/* Tensor parallelism: each rank of `comm` loads only its share of the heads, the feed-forward
+ * columns and the vocabulary, which is what "parameters" and "weight_bytes" then count. Ranks must
+ * feed their sequences the same tokens, in the same order, and all get the same logits. With a NULL
+ * `comm`, it is tn_model_load. UNSUPPORTED for GPT-2, and for more ranks than heads. */
+TN_EXPORT tn_status tn_model_load_share(tn_runtime* runtime, tn_device* device, tn_comm* comm,
+                                        const char* folder, const tn_named_value* options,
+                                        uint32_t option_count, tn_model** out_model);
 
 TN_EXPORT void tn_model_release(tn_model* model);
 

@@ -7,12 +7,6 @@
 namespace tenon::python {
 namespace {
 
-// Null for None.
-template <typename Kind>
-Kind* optional_handle(nb::handle given) {
-  return given.is_none() ? nullptr : nb::cast<const AnyHandle&>(given).get<Kind>();
-}
-
 AnyHandle create_comm(const AnyHandle& runtime, nb::handle given_device, const nb::dict& given) {
   const Options options(given);
   auto* device = optional_handle<tn_device>(given_device);

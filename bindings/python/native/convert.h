@@ -26,6 +26,12 @@ NamedValues to_named_values(const nb::dict& values);
 tn_tensor_type to_tensor_type(nb::handle type);
 std::vector<tn_tensor_type> to_tensor_types(nb::handle types);
 
+// Null for None.
+template <typename Kind>
+Kind* optional_handle(nb::handle given) {
+  return given.is_none() ? nullptr : nb::cast<const AnyHandle&>(given).get<Kind>();
+}
+
 // Reads a property through `query`, which takes the place for the value.
 template <typename Query>
 nb::object read_property(const Query& query) {

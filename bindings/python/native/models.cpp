@@ -15,13 +15,14 @@ using Sampler = Owned<tn_sampler, tn_sampler_release>;
 template <typename Element, size_t rank>
 using RankedArray = nb::ndarray<Element, nb::ndim<rank>, nb::c_contig, nb::device::cpu>;
 
-Model load_model(const AnyHandle& runtime, const AnyHandle& device, nb::handle path,
-                 const nb::dict& given) {
+Model load_model(const AnyHandle& runtime, const AnyHandle& device, nb::handle given_comm,
+                 nb::handle path, const nb::dict& given) {
   const std::string folder = to_text(path);
   const Options options(given);
+  auto* comm = optional_handle<tn_comm>(given_comm);
   return Model::create([&](tn_model** out) {
-    return tn_model_load(runtime.get<tn_runtime>(), device.get<tn_device>(), folder.c_str(),
-                         options.data(), options.count(), out);
+    return tn_model_load_share(runtime.get<tn_runtime>(), device.get<tn_device>(), comm,
+                               folder.c_str(), options.data(), options.count(), out);
   });
 }
 
@@ -38,7 +39,8 @@ void feed(const Sequence& sequence, const RankedArray<const int64_t, 1>& tokens,
 
 void bind_models(nb::module_& module) {
   const nb::class_<Model> model_class(module, "Model");
-  module.def("model_load", load_model);
+  module.def("model_load", load_model, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg());
   module.def("model_query", [](const Model& model, nb::handle property) {
     const std::string name = to_text(property);
     return read_property(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tenon import _native
+from tenon._communicator import Communicator
 from tenon._device import Device, runtime, to_device
 from tenon._errors import InvalidArgumentError, NotFoundError, OutOfRangeError
 from tenon._hub import ModelFiles
@@ -88,6 +89,8 @@ class LanguageModel(Sequence):
     `weights` is how the matrices are held ("f32", "f16", "bf16", "q8" or "q4"), and `cache` how
     keys and values are ("f32" or "f16"). `fallback` lets operators that the device lacks run on the
     host. The first sequence is allocated when it is first fed, with `capacity` as in `sequence`.
+
+    With a `communicator`, each of its ranks loads only its share. All must feed the same tokens.
     """
 
     def __init__(
@@ -100,6 +103,7 @@ class LanguageModel(Sequence):
         capacity: int | None = None,
         fallback: bool | None = None,
         revision: str | None = None,
+        communicator: Communicator | None = None,
     ) -> None:
         self.device = to_device(device)
         files = ModelFiles(name_or_dir, revision)
@@ -109,7 +113,8 @@ class LanguageModel(Sequence):
 
         def load() -> _native.Model:
             folder = os.fsencode(files.folder)
-            return _native.model_load(runtime(), self.device._handle, folder, options)
+            ranks = communicator._handle if communicator else None
+            return _native.model_load(runtime(), self.device._handle, ranks, folder, options)
 
         # Loading first refuses a model that cannot run before its weights are downloaded.
         try:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 
 import tenon
 from tenon._hub import ModelFiles
+from tenon._ranks import Ranks
 from tenon._text import TextStream, Tokenizer
 
 _PROGRAM = "tenon generate"
@@ -46,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--weights", default="f32", metavar="TYPE", help="f32 (the default), f16, bf16, q8 or q4")
     add("--cache", default="f32", metavar="TYPE", help="the KV cache: f32 (the default) or f16")
     add("--fallback", action="store_true", help="run on the host what the device lacks")
+    add("--tensor-parallel", action="store_true", help="divide the model among mpirun's ranks")
 
     add = parser.add_argument_group(
         "sampling", "With none of these, each token is the likeliest."
@@ -66,16 +68,15 @@ def _write(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _make_sampler(arguments: argparse.Namespace) -> tenon.Sampler:
+def _make_sampler(arguments: argparse.Namespace) -> tuple[tenon.Sampler, int | None]:
+    """Also gives the seed, if it matters and the user did not choose it."""
     names = ("temperature", "top_k", "top_p", "seed")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if not given:
-        return tenon.Sampler(temperature=0)
+        return tenon.Sampler(temperature=0), None
     seed = given.pop("seed", secrets.randbits(32))
     sampler = tenon.Sampler(seed=seed, **given)
-    if arguments.seed is None and arguments.temperature != 0:
-        _report(f"sampling with --seed {seed}")
-    return sampler
+    return sampler, seed if arguments.seed is None and arguments.temperature != 0 else None
 
 
 def _decode(raw: bytes, what: str) -> str:
@@ -92,9 +93,9 @@ def _decode_options(arguments: argparse.Namespace) -> None:
             setattr(arguments, name, _decode(os.fsencode(value), f"--{name}"))
 
 
-def _read_prompt(argument: str) -> str:
-    raw = sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)
-    prompt = _decode(raw, "the prompt")
+def _read_prompt(argument: str, ranks: Ranks) -> str:
+    raw = sys.stdin.buffer.read() if argument == "-" and ranks.is_first else os.fsencode(argument)
+    prompt = _decode(ranks.bytes_of_first(raw), "the prompt")
     if not prompt:
         raise tenon.InvalidArgumentError("the prompt is empty")
     return prompt
@@ -112,8 +113,9 @@ def _token_limit(wanted: int, prompt_length: int, context: int) -> int:
 class _Generation:
     """Draws tokens from a sequence, and times the model's part of that."""
 
-    def __init__(self, sequence: tenon.Sequence, sampler: tenon.Sampler) -> None:
+    def __init__(self, sequence: tenon.Sequence, sampler: tenon.Sampler, ranks: Ranks) -> None:
         self._sequence = sequence
+        self._ranks = ranks
         self._sampler = sampler
         self._fed = {"prompt": 0, "decoding": 0}
         self._seconds = {"prompt": 0.0, "decoding": 0.0}
@@ -137,21 +139,31 @@ class _Generation:
         start = time.perf_counter()
         for first in range(0, max(len(ids), 1), _PROMPT_PIECE):
             logits = self._sequence.feed(ids[first : first + _PROMPT_PIECE])
-        token = self._sampler.sample(logits)
+        token = self._ranks.number_of_first(self._sampler.sample(logits))
         self._seconds[phase] += time.perf_counter() - start
         self._fed[phase] += len(ids)
         return token
 
 
-def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler) -> None:
+def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler, new_seed: int | None) -> None:
     _decode_options(arguments)
-    prompt = _read_prompt(arguments.prompt)
-    options = {} if arguments.threads is None else {"threads": arguments.threads}
-    device = tenon.Device(arguments.device, fallback=arguments.fallback, **options)
+    ranks = Ranks(arguments.tensor_parallel)
+    report = _report if ranks.is_first else lambda _: None
+    write = _write if ranks.is_first else lambda _: None
+    if new_seed is not None:
+        report(f"sampling with --seed {new_seed}")
+    prompt = _read_prompt(arguments.prompt, ranks)
+    device, communicator = ranks.open_device(
+        arguments.device, arguments.threads, arguments.fallback
+    )
 
     # The model comes first, since its loader can say what a wrong file or folder is.
     model = tenon.LanguageModel(
-        arguments.model, device, arguments.weights, revision=arguments.revision
+        arguments.model,
+        device,
+        arguments.weights,
+        revision=arguments.revision,
+        communicator=communicator,
     )
     tokenizer = Tokenizer(ModelFiles(arguments.model, arguments.revision))
     is_chat = bool(tokenizer.chat_template) and not arguments.raw
@@ -165,25 +177,25 @@ def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler) -> None:
     if is_chat and (end_of_turn := tokenizer.end_token()) is not None:
         end_tokens.add(end_of_turn)
     form = ", as a chat (--raw continues the prompt instead)" if is_chat else ""
-    _report(f"{arguments.model} on {device.name}, {arguments.weights} weights{form}")
+    report(f"{arguments.model} on {ranks.describe(device)}, {arguments.weights} weights{form}")
 
-    generation = _Generation(sequence, sampler)
+    generation = _Generation(sequence, sampler, ranks)
     stream = TextStream(tokenizer, [] if is_chat else ids)
     count = 0
     if arguments.echo:
-        _write(f"{prompt}\n" if is_chat else prompt)
+        write(f"{prompt}\n" if is_chat else prompt)
     try:
         for token in generation.tokens(ids, limit, end_tokens):
-            _write(stream.add(token))
+            write(stream.add(token))
             count += 1
     finally:
-        _write(stream.rest() + "\n")
+        write(stream.rest() + "\n")
 
     if count == arguments.max_tokens:
-        _report(f"stopped at --max-tokens {count}")
+        report(f"stopped at --max-tokens {count}")
     elif count == limit:
-        _report(f"stopped: the model's context of {model.context} tokens is full")
-    _report(generation.rates())
+        report(f"stopped: the model's context of {model.context} tokens is full")
+    report(generation.rates())
 
 
 def main() -> int:
@@ -194,12 +206,12 @@ def main() -> int:
     handler.setFormatter(logging.Formatter(f"{_PROGRAM}: %(message)s"))
     logging.getLogger("tenon").addHandler(handler)
     try:
-        sampler = _make_sampler(arguments)
+        sampler, new_seed = _make_sampler(arguments)
     except tenon.InvalidArgumentError as error:
         parser.error(str(error))
 
     try:
-        _generate(arguments, sampler)
+        _generate(arguments, sampler, new_seed)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:

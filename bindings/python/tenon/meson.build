@@ -12,6 +12,7 @@ python_sources = files(
   '_native.pyi',
   '_operator.py',
   '_operator_cache.py',
+  '_ranks.py',
   '_schemas.py',
   '_session.py',
   '_storage.py',

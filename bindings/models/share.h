@@ -1,0 +1,33 @@
+// Which part of a Llama one rank holds, under tensor parallelism.
+#pragma once
+
+#include <cstdint>
+
+#include "bindings/models/config.h"
+
+namespace tenon::models {
+
+struct Interval {
+  int64_t begin;
+  int64_t end;
+
+  [[nodiscard]] int64_t size() const { return end - begin; }
+  [[nodiscard]] bool contains(int64_t index) const { return index >= begin && index < end; }
+  [[nodiscard]] Interval times(int64_t factor) const { return {begin * factor, end * factor}; }
+};
+
+struct Share {
+  // The only rank of one holds the whole of any model. Throws if the model cannot be cut that way.
+  static Share of(const Config& config, int64_t rank, int64_t ranks);
+
+  int64_t rank;
+  int64_t ranks;
+  Interval heads;
+  Interval key_heads;  // those that its heads read, which other ranks may hold too
+  Interval intermediate;
+  // Every rank's is as long as the first's, until the vocabulary runs out.
+  Interval vocabulary;
+  int64_t longest_vocabulary;
+};
+
+}  // namespace tenon::models
