@@ -2,11 +2,15 @@
 #include <cublasLt.h>
 #include <cuda.h>
 #include <nvrtc.h>
+#if __has_include(<nccl.h>)
+#include <nccl.h>
+#endif
 
 #include <string_view>
 #include <type_traits>
 
 #include "drivers/cuda/api.h"
+#include "drivers/cuda/nccl_api.h"
 
 namespace tenon::cuda {
 namespace {
@@ -193,6 +197,62 @@ SAME_FUNCTION(BlasApi::destroy_preference, cublasLtMatmulPreferenceDestroy);
 SAME_FUNCTION(BlasApi::set_preference, cublasLtMatmulPreferenceSetAttribute);
 SAME_FUNCTION(BlasApi::heuristic, cublasLtMatmulAlgoGetHeuristic);
 SAME_FUNCTION(BlasApi::matmul, cublasLtMatmul);
+
+#ifdef NCCL_MAJOR
+SAME_TYPE(NcclResult, ncclResult_t);
+SAME_TYPE(NcclType, ncclDataType_t);
+SAME_TYPE(NcclReduction, ncclRedOp_t);
+SAME_TYPE(NcclComm, ncclComm_t);
+SAME_TYPE(NcclId, ncclUniqueId);
+
+// Ours is the start of theirs, which grows.
+template <>
+struct Theirs<NcclConfig> {
+  using Type = ncclConfig_t;
+};
+constexpr ncclConfig_t their_config = NCCL_CONFIG_INITIALIZER;
+static_assert(NcclConfig().magic == their_config.magic);
+static_assert(NcclConfig().version == NCCL_VERSION(2, 14, 0));
+static_assert(offsetof(NcclConfig, magic) == offsetof(ncclConfig_t, magic));
+static_assert(offsetof(NcclConfig, version) == offsetof(ncclConfig_t, version));
+static_assert(offsetof(NcclConfig, blocking) == offsetof(ncclConfig_t, blocking));
+
+SAME_VALUE(NcclResult::success, ncclSuccess);
+SAME_VALUE(NcclResult::invalid_usage, ncclInvalidUsage);
+SAME_VALUE(NcclResult::in_progress, ncclInProgress);
+SAME_VALUE(NcclType::i8, ncclInt8);
+SAME_VALUE(NcclType::u8, ncclUint8);
+SAME_VALUE(NcclType::i32, ncclInt32);
+SAME_VALUE(NcclType::u32, ncclUint32);
+SAME_VALUE(NcclType::i64, ncclInt64);
+SAME_VALUE(NcclType::u64, ncclUint64);
+SAME_VALUE(NcclType::f16, ncclFloat16);
+SAME_VALUE(NcclType::f32, ncclFloat32);
+SAME_VALUE(NcclType::f64, ncclFloat64);
+SAME_VALUE(NcclType::bf16, ncclBfloat16);
+SAME_VALUE(NcclReduction::sum, ncclSum);
+SAME_VALUE(NcclReduction::product, ncclProd);
+SAME_VALUE(NcclReduction::maximum, ncclMax);
+SAME_VALUE(NcclReduction::minimum, ncclMin);
+SAME_VALUE(NcclReduction::average, ncclAvg);
+
+SAME_FUNCTION(NcclApi::error_text, ncclGetErrorString);
+SAME_FUNCTION(NcclApi::last_error, ncclGetLastError);
+SAME_FUNCTION(NcclApi::create_id, ncclGetUniqueId);
+SAME_FUNCTION(NcclApi::create_comm, ncclCommInitRankConfig);
+SAME_FUNCTION(NcclApi::progress, ncclCommGetAsyncError);
+SAME_FUNCTION(NcclApi::flush, ncclCommFinalize);
+SAME_FUNCTION(NcclApi::destroy, ncclCommDestroy);
+SAME_FUNCTION(NcclApi::abort, ncclCommAbort);
+SAME_FUNCTION(NcclApi::start_group, ncclGroupStart);
+SAME_FUNCTION(NcclApi::end_group, ncclGroupEnd);
+SAME_FUNCTION(NcclApi::all_reduce, ncclAllReduce);
+SAME_FUNCTION(NcclApi::reduce_scatter, ncclReduceScatter);
+SAME_FUNCTION(NcclApi::all_gather, ncclAllGather);
+SAME_FUNCTION(NcclApi::broadcast, ncclBroadcast);
+SAME_FUNCTION(NcclApi::send, ncclSend);
+SAME_FUNCTION(NcclApi::receive, ncclRecv);
+#endif
 
 }  // namespace
 }  // namespace tenon::cuda

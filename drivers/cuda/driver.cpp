@@ -1,5 +1,6 @@
 // The CUDA driver's table.
 #include "drivers/common/extensions.h"
+#include "drivers/cuda/collectives.h"
 #include "drivers/cuda/device.h"
 #include "drivers/cuda/kernels.h"
 #include "drivers/cuda/matmul.h"
@@ -19,6 +20,9 @@ const tn_native_handles_extension native_handles{
 };
 
 const void* find_extension(tn_driver_device* /*device*/, const char* name) {
+  if (std::string_view(name) == TN_EXTENSION_COLLECTIVES) {
+    return find_collectives();
+  }
   return driver::choose_extension(name, {
                                             {TN_EXTENSION_KERNELS, &kernels},
                                             {TN_EXTENSION_NATIVE_HANDLES, &native_handles},

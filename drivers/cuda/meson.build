@@ -6,6 +6,7 @@ endif
 
 cuda_module = shared_module(
   'tenon_cuda',
+  'collectives.cpp',
   'compiler.cpp',
   'device.cpp',
   'driver.cpp',

@@ -79,6 +79,7 @@ struct Engine::State {
 
   std::shared_ptr<DriverDevice> device;
   tn_collectives_extension table;
+  uint32_t rank_count;
   uint64_t timeout_ns;
   tn_driver_comm* comm = nullptr;
 
@@ -151,7 +152,8 @@ std::unique_ptr<Engine> Engine::create(const TransportGroup& group, Device* devi
         device->name(), group.transport_name());
     return nullptr;
   }
-  auto state = std::make_shared<State>(device->driver(), *table, timeout_ns);
+  auto state =
+      std::make_shared<State>(device->driver(), *table, group.seat().rank_count, timeout_ns);
   try {
     const Invitation invitation = share_invitation(group, *state);
     state->device->call(table->create_comm, invitation.token.data(), group.seat().rank,
@@ -186,7 +188,13 @@ bool Engine::accepts(const Collective& collective) const {
   return state_->device->ask(state_->table.accepts, &collective) != 0;
 }
 
-std::shared_ptr<Marker> Engine::submit(Stream& stream, const PlacedCollective& work) {
+std::shared_ptr<Marker> Engine::submit(Stream& stream, PlacedCollective work) {
+  // Libraries make an all-to-all of sends and receives, which cannot share memory.
+  if (work.collective.kind == TN_COLLECTIVE_ALL_TO_ALL && work.is_in_place) {
+    const int64_t size = work.collective.part_size() * state_->rank_count;
+    const Place saved{stream.device().pool().take(size)};
+    stream.copy(saved, std::exchange(work.source, saved), size);
+  }
   State::Watch watch{work.collective, stream.mark()};
   stream.submit(
       [state = state_, work](const CommandTarget& on) { state->launch(on.stream, work); });

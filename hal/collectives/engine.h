@@ -23,7 +23,7 @@ class Engine {
 
   bool accepts(const Collective& collective) const;
   // Gives the marker of its end.
-  std::shared_ptr<Marker> submit(Stream& stream, const PlacedCollective& work);
+  std::shared_ptr<Marker> submit(Stream& stream, PlacedCollective work);
   // What made it give up, if anything has.
   std::optional<Error> failure() const;
 

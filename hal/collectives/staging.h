@@ -11,6 +11,7 @@ struct PlacedCollective {
   Collective collective;
   Place source;
   Place target;
+  bool is_in_place = false;  // needed only for an all-to-all
 };
 
 // The operands are the device's, and no work is using them. What the host cannot reach is staged by

@@ -66,7 +66,7 @@ PlacedCollective place_request(const tn_collective& request, Seat seat, Stream& 
     const Region target(stream, request.target, "the target", request.target_offset,
                         collective.target_parts(seat), collective);
     check_overlap(source, target, seat.rank);
-    return {collective, source.on(stream), target.on(stream)};
+    return {collective, source.on(stream), target.on(stream), source.overlaps(target)};
   } catch (const Error& error) {
     throw error.within(collective.text());
   }

@@ -18,7 +18,7 @@
 extern "C" {
 #endif
 
-/* A handle like those of tenon.h. Releasing it waits for no other rank.
+/* A handle like those of tenon.h. A rank may release it whether or not the others do.
  *
  * Properties: "rank", "size", "local_rank" and "local_size" (among its ranks on this host),
  * "engine" (text: the driver whose own collectives it uses, or else the transport, "mpi"),

@@ -39,10 +39,11 @@ typedef struct tn_collectives_extension {
   /* Called on every rank at about the same time, with rank 0's token. */
   tn_status (*create_comm)(tn_driver_device* device, const void* token, uint32_t rank,
                            uint32_t rank_count, uint64_t timeout_ns, tn_driver_comm** out_comm);
-  /* Its work has ended. This must not wait for another rank. */
+  /* Its work has ended. The other ranks may call this much later, or never. */
   void (*destroy_comm)(tn_driver_device* device, tn_driver_comm* comm);
   /* 1 to run a collective, or 0 to leave it to the transport. Only the kind, the reduction and the
-   * dtype may decide, and a send goes as its receive does, so that all ranks choose alike. */
+   * dtype may decide, and a send goes as its receive does, so that all ranks choose alike. The
+   * runtime gives an all-to-all that is in place a copy of its source. */
   uint32_t (*accepts)(tn_driver_device* device, const tn_driver_collective* collective);
   /* Enqueues it. Offsets are any multiple of the element. An operand that this rank does not use
    * has a NULL buffer. */
@@ -86,7 +87,7 @@ typedef struct tn_transport {
   tn_status (*create_subset)(tn_transport_group* parent, const uint32_t* ranks, uint32_t rank_count,
                              uint64_t timeout_ns, tn_transport_group_info* out_info,
                              tn_transport_group** out_group);
-  /* This must not wait for another rank. */
+  /* The other ranks may call this much later, or never. */
   void (*destroy_group)(tn_transport_group* group);
   /* Finishes before it returns. A part has less than 2^31 bytes. After a failure the runtime keeps
    * the operands' memory for ever, and calls only `destroy_group`. */

@@ -322,9 +322,10 @@ TN_EXPORT tn_status tn_graph_compile(tn_graph* graph, tn_device* device,
  *   "constant_bytes" (that its constants take on the device, shared ones included).
  * Lists "input" (with ".name", ".state"), "output" (".name"), "symbol" (".name").
  * List "node", of the nodes that the passes left: "node.operator", ".label", ".placement"
- *   ("native", "portable", "expanded", "subgraph", "host", or "runtime" for views, plain copies and
- *   empty tensors), ".reason" (why the earlier choices were passed over). That holds with each
- *   symbol at its maximum; a launch that needs the host for other sizes says so in the log.
+ *   ("native", "portable", "expanded", "subgraph", "host", or "runtime" for views, plain copies,
+ *   collectives and empty tensors), ".reason" (why the earlier choices were passed over). That
+ *   holds with each symbol at its maximum; a launch that needs the host for other sizes says so in
+ *   the log.
  * List "step", of what the latest sizes launch, in order: "step.operator", ".label", ".placement"
  *   (as for a node), ".members" (the operators that were fused into it, or ""),
  *   ".nanoseconds" (its total so far, with "profile").

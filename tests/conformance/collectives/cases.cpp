@@ -83,8 +83,7 @@ Target target_of_rank(const Target& first, const std::vector<std::string>& peers
   return driver_of(peer) == tested ? Target{peer, first.driver, first.options} : Target{peer};
 }
 
-void serve_requests(const Requests& requests, Session& session, uint64_t seed) {
-  const Comm comm(session.runtime(), session.device());
+void serve_requests(const Requests& requests, const Comm& comm, Session& session, uint64_t seed) {
   const std::vector<RankCase> cases = rank_cases();
   for (std::string name = requests.next(); !name.empty(); name = requests.next()) {
     const auto test = std::ranges::find(
@@ -133,15 +132,19 @@ std::vector<Case> collective_cases() {
 
 int serve_as_rank(const Target& target, const std::vector<std::string>& peers, uint64_t seed) {
   std::optional<Requests> requests;
+  Comm comm;
   try {
     Session first(target);
     requests.emplace(first);
     Session session(target_of_rank(target, peers, requests->comm().rank()));
-    serve_requests(*requests, session, seed);
+    comm = Comm(session.runtime(), session.device());
+    serve_requests(*requests, comm, session, seed);
     return 0;
   } catch (const Error& error) {
-    const bool lacks_transport = !requests && error.status() == TN_ERROR_NOT_FOUND;
-    answer(lacks_transport ? Verdict::unsupported : Verdict::broken, error.what());
+    // There is no transport, or the driver's own collectives decline these devices.
+    const bool is_declined =
+        !comm && error.status() == (requests ? TN_ERROR_UNSUPPORTED : TN_ERROR_NOT_FOUND);
+    answer(is_declined ? Verdict::unsupported : Verdict::broken, error.what());
   } catch (const std::exception& error) {
     answer(Verdict::broken, error.what());
   }

@@ -7,6 +7,7 @@ subdir('double')
 with_double = {
   'TENON_CUDA_LIBRARY': cuda_double.full_path(),
   'TENON_CUBLASLT_LIBRARY': cuda_double.full_path(),
+  'TENON_NCCL_LIBRARY': cuda_double.full_path(),
   'TENON_NVRTC_LIBRARY': cuda_double.full_path(),
   # The double's kernels are no use to a GPU, so they stay out of the user's cache.
   'TENON_CACHE_DIR': meson.current_build_dir() / 'cache',

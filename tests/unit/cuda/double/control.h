@@ -1,4 +1,4 @@
-// A strict stand-in for libcuda, cuBLASLt and NVRTC, in one library.
+// A strict stand-in for libcuda, cuBLASLt, NCCL and NVRTC, in one library.
 //
 // It does the worst that the real ones may: queued work runs only when something waits for it, new
 // memory is poisoned, and f32 products use TF32 unless that is ruled out. Misuse that they might

@@ -21,7 +21,7 @@ constexpr uint64_t allocation_alignment = 256;
 constexpr int first_handle = 40;
 
 bool initialized = false;
-std::array<cuda::ContextObject, 2> contexts;
+std::array<cuda::ContextObject, 2> contexts{{{.ordinal = 0}, {.ordinal = 1}}};
 
 Context context_of(int device) {
   require(initialized, "cuInit must come first");

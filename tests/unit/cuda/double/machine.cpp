@@ -8,7 +8,11 @@
 #include <utility>
 
 void tenon::cuda::Queue::run_until(uint64_t count) {
-  while (done < count) {
+  while (done < count || is_blocked) {
+    if (is_blocked) {
+      cuda_double::let_others_in();
+      continue;
+    }
     const std::function<void()> work = std::move(pending.front());
     pending.pop_front();
     ++done;
@@ -91,6 +95,14 @@ int enter(const char* function, const std::function<void()>& body) {
   } catch (const Refusal& refusal) {
     return refusal.code;
   }
+}
+
+void let_others_in() {
+  const std::string_view function = state().function;
+  state().mutex.unlock();
+  std::this_thread::sleep_for(std::chrono::microseconds(100));
+  state().mutex.lock();
+  state().function = function;
 }
 
 void count_call(const char* name) {

@@ -1,4 +1,4 @@
-// The state that the double's three libraries share. All of it is under one lock, which `enter`
+// The state that the double's libraries share. All of it is under one lock, which `enter`
 // takes.
 #pragma once
 
@@ -25,6 +25,7 @@ struct Object {
 };
 
 struct ContextObject {
+  int ordinal = 0;
   int references = 0;
   Result ruined_by = Result::success;
   uint64_t allocated = 0;
@@ -37,6 +38,7 @@ struct Queue {
 
   std::deque<std::function<void()>> pending;
   uint64_t done = 0;
+  bool is_blocked = false;  // its running work waits for another process
 };
 
 struct StreamObject : Object {
@@ -66,6 +68,8 @@ void require(bool kept, const std::string& rule);
 
 // The body of an exported function. Gives its error code, which may be injected.
 int enter(const char* function, const std::function<void()>& body);
+// Inside `enter`: lets other threads call the library for a moment.
+void let_others_in();
 void count_call(const char* name);
 
 std::vector<cuda::Context>& context_stack();

@@ -8,6 +8,7 @@ cuda_double = shared_library(
   'devices.cpp',
   'machine.cpp',
   'modules.cpp',
+  'nccl.cpp',
   'nvrtc.cpp',
   'streams.cpp',
   cpp_args: [
