@@ -1,11 +1,34 @@
+import json
 import os
 import subprocess
 import sys
+import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+TIMED_OUT = 124  # the status of the program `timeout`
+RANK_PRELUDE = """
+import json, os, pathlib, time
+import numpy as np
+import tenon
+from tenon import ops
+
+RANK = int(os.environ["OMPI_COMM_WORLD_RANK"])
+
+def say(value):
+    with pathlib.Path(__file__).with_name(str(RANK)).open("a") as file:
+        print(json.dumps(value), file=file)
+
+def failure_of(call):
+    try:
+        call()
+    except tenon.Error as error:
+        return f"{type(error).__name__}: {error}"
+    return ""
+"""
 
 
 @pytest.fixture(scope="session")
@@ -72,4 +95,47 @@ def vendor(build_dir, tmp_path_factory):
     run("meson", "setup", "--werror", "build")
     run("meson", "compile", "-C", "build")
     environment["TENON_DRIVER_PATH"] = str(home / "acme/build")
+    return run
+
+
+@pytest.fixture(scope="session")
+def mpirun():
+    """Runs a command as some ranks, and gives the launcher's result."""
+
+    def run(ranks, *command, env=None, through=(), options=(), timeout=120, **keywords):
+        launcher = ["mpirun", "--oversubscribe", "--allow-run-as-root", "--bind-to", "none"]
+        # By default it waits a second between the signals that end a failed job.
+        launcher += ["--mca", "odls_base_sigkill_timeout", "0", *options]
+        # Unlike the SIGKILL of subprocess, SIGTERM lets mpirun end its ranks.
+        limit = ["timeout", "--kill-after=10", str(timeout)]
+        result = subprocess.run(
+            [*through, *limit, *launcher, "-n", str(ranks), *command],
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | {"HF_HUB_OFFLINE": "1"} | (env or {}),
+            **keywords,
+        )
+        assert result.returncode != TIMED_OUT, "the job hung\n" + result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def on_ranks(mpirun, tmp_path):
+    """Runs a Python script as some ranks, in which `say(value)` reports what JSON can hold.
+
+    Gives each rank's reports. The job must succeed, or with `fails` end in an error.
+    """
+
+    def run(ranks, script, *, fails=False, **keywords):
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        program = folder / "rank.py"
+        program.write_text(RANK_PRELUDE + textwrap.dedent(script))
+        result = mpirun(ranks, sys.executable, program, **keywords)
+        assert (result.returncode != 0) == fails, result.stdout + result.stderr
+        files = [folder / str(rank) for rank in range(ranks)]
+        lines = [file.read_text().splitlines() if file.exists() else [] for file in files]
+        return [list(map(json.loads, each)) for each in lines]
+
     return run

@@ -63,14 +63,17 @@ std::unique_ptr<Group> Group::of_all(Duration timeout) {
 }
 
 std::unique_ptr<Group> Group::subset(std::span<const uint32_t> ranks, Duration timeout) const {
-  // MPI_Comm_create_group has no time-out, so the ranks first see that all of them have come.
+  // MPI_Comm_create_group has no time-out, so the ranks first see that all of them have come, and
+  // then that none had given up by then.
   const std::vector<int> members(ranks.begin(), ranks.end());
-  Requests arrival(comm_, timeout);
-  for (const int member : members) {
-    arrival.receive(member, {}, Tag::subset);
-    arrival.send(member, {}, Tag::subset);
+  for (const Tag round : {Tag::subset_arrival, Tag::subset_confirmation}) {
+    Requests greetings(comm_, timeout);
+    for (const int member : members) {
+      greetings.receive(member, {}, round);
+      greetings.send(member, {}, round);
+    }
+    greetings.wait();
   }
-  arrival.wait();
 
   MPI_Group whole = MPI_GROUP_NULL;
   MPI_Group chosen = MPI_GROUP_NULL;
@@ -92,6 +95,8 @@ Group::Group(MPI_Comm comm, Duration timeout) : comm_(comm), timeout_(timeout) {
 }
 
 void Group::describe(tn_transport_group_info& info) const {
+  // Splitting has no time-out, and a rank may have given up on the group.
+  barrier();
   MPI_Comm host = MPI_COMM_NULL;
   check(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host),
         "MPI_Comm_split_type");
@@ -141,11 +146,16 @@ void Group::dispatch(const Call& call) {
       single.receive(call.peer(), call.part(call.target), Tag::user);
       return single.wait();
     case TN_COLLECTIVE_BARRIER:
-      check(MPI_Ibarrier(comm_, single.collective()), "MPI_Ibarrier");
-      return single.wait();
+      return barrier();
     default:
       driver::unsupported("the collective {} is unknown", call.collective.kind);
   }
+}
+
+void Group::barrier() const {
+  Requests arrival = requests();
+  check(MPI_Ibarrier(comm_, arrival.collective()), "MPI_Ibarrier");
+  arrival.wait();
 }
 
 std::byte* Group::scratch(size_t size) {

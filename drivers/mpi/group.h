@@ -37,6 +37,7 @@ class Group {
   void all_gather(const Call& call);
   void all_to_all(const Call& call);
   void broadcast(const Call& call);
+  void barrier() const;
   std::byte* scratch(size_t size);
   Requests requests() const { return {comm_, timeout_}; }
 

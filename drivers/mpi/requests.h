@@ -10,7 +10,7 @@
 namespace tenon::mpi {
 
 // Keeps apart the messages of different purposes on one communicator.
-enum class Tag : uint8_t { user, reduction, subset, subset_creation };
+enum class Tag : uint8_t { user, reduction, subset_arrival, subset_confirmation, subset_creation };
 
 class Requests {
  public:

@@ -32,6 +32,17 @@ def test_a_library_exports_exactly_its_headers(root, build_dir, library, headers
     assert exported(build_dir / library) == declared(root, *headers)
 
 
+def test_only_the_transport_links_mpi(root, build_dir):
+    def links_mpi(library):
+        return "libmpi" in subprocess.check_output(["ldd", build_dir / library], text=True)
+
+    transport = "drivers/mpi/libtenon_mpi.so"
+    assert exported(build_dir / transport) == declared(root, "driver_collectives.h")
+    assert links_mpi(transport)
+    assert not links_mpi("hal/libtenon.so")
+    assert not links_mpi("bindings/models/libtenon_model.so")
+
+
 def test_every_driver_exports_one_symbol(root, build_dir):
     [entry] = declared(root, "driver.h")
     manifests = [

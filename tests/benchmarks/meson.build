@@ -28,6 +28,16 @@ benchmark(
   timeout: 900,
 )
 
+if have_mpi
+  benchmark(
+    'cpu all-reduce',
+    mpirun,
+    args: two_ranks + executable('cpu_all_reduce', 'cpu_all_reduce.cpp', dependencies: [benchmark_dep, mpi_dep]),
+    depends: driver_modules,
+    timeout: 300,
+  )
+endif
+
 if have_opencl
   benchmark(
     'opencl matmul',

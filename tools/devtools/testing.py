@@ -70,6 +70,7 @@ def long() -> Tally:
     prepare(packages.TEST, ["runtime", "test"], tests=True)
     MAIN_BUILD.compile()
     tally = run_meson(MAIN_BUILD, "--no-rebuild", "--suite=full")
+    tally += run_pytest("-m", "full", "tests/python")
     seeded = ["tests/python/test_random_graphs.py", "tests/python/test_random_shapes.py"]
     return tally + run_pytest(*seeded, TENON_RANDOM_GRAPHS="1000")
 
