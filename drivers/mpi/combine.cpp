@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <type_traits>
 
 #include "drivers/common/errors.h"
@@ -49,24 +50,39 @@ struct Operands {
   std::byte* result;
 };
 
+// There are at least two inputs. Two take one pass over memory, and more go through `totals`.
 template <typename Format, typename Join, typename Finish>
 void fold(const Operands& operands, Join join, Finish finish) {
   using Stored = Format::Stored;
+  const size_t last = operands.inputs.size() - 1;
   std::array<typename Format::Wide, block_length> totals;
   for (size_t start = 0; start < operands.count; start += block_length) {
     const size_t length = std::min(block_length, operands.count - start);
-    const Stored* first = reinterpret_cast<const Stored*>(operands.inputs.front()) + start;
+    const auto block_of = [&](size_t input) {
+      return reinterpret_cast<const Stored*>(operands.inputs[input]) + start;
+    };
+    const auto join_last = [&](auto total_at) {
+      const Stored* elements = block_of(last);
+      Stored* results = reinterpret_cast<Stored*>(operands.result) + start;
+#pragma omp simd
+      for (size_t index = 0; index < length; ++index) {
+        results[index] =
+            Format::narrow(finish(join(total_at(index), Format::widen(elements[index]))));
+      }
+    };
+    const Stored* first = block_of(0);
+    if (last == 1) {
+      join_last([&](size_t index) { return Format::widen(first[index]); });
+      continue;
+    }
     std::transform(first, first + length, totals.begin(), Format::widen);
-    for (const std::byte* input : operands.inputs.subspan(1)) {
-      const Stored* elements = reinterpret_cast<const Stored*>(input) + start;
+    for (size_t input = 1; input < last; ++input) {
+      const Stored* elements = block_of(input);
       for (size_t index = 0; index < length; ++index) {
         totals[index] = join(totals[index], Format::widen(elements[index]));
       }
     }
-    Stored* results = reinterpret_cast<Stored*>(operands.result) + start;
-    for (size_t index = 0; index < length; ++index) {
-      results[index] = Format::narrow(finish(totals[index]));
-    }
+    join_last([&](size_t index) { return totals[index]; });
   }
 }
 
@@ -109,6 +125,10 @@ void combine_as(uint32_t reduction, const Operands& operands) {
 
 void combine(uint32_t reduction, tn_dtype dtype, std::span<const std::byte* const> inputs,
              size_t count, std::byte* result) {
+  if (inputs.size() == 1) {
+    std::memmove(result, inputs.front(), count * TN_DTYPE_BITS(dtype) / 8);
+    return;
+  }
   static constexpr std::pair<tn_dtype, void (*)(uint32_t, const Operands&)> formats[] = {
       {TN_F32, combine_as<Plain<float, float>>},
       {TN_F64, combine_as<Plain<double, double>>},

@@ -15,6 +15,7 @@ driver_modules += shared_module(
   link_with: static_library(
     'mpi_combine',
     'combine.cpp',
+    cpp_args: ['-fopenmp-simd', '-fno-trapping-math'],
     dependencies: driver_common_dep,
     # At -O2, GCC vectorises only loops whose length it knows.
     override_options: ['optimization=3'],

@@ -12,10 +12,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// MPI moves data only while it is polled. A rank spins for about a network's round trip, and then
-// yields, in case its peer needs the core. A longer wait than any piece takes on a fast network is
-// for a rank that is busy elsewhere, so it sleeps, too briefly for a socket's buffer to run dry.
-constexpr Duration spinning_time = 20us;
+// MPI moves data only while it is polled. A rank spins for about as long as its peer takes to copy
+// a piece, since yielding may cost a whole time slice, and then yields. A longer wait than any
+// piece takes on a fast network is for a rank that is busy elsewhere, so it sleeps, too briefly for
+// a socket's buffer to run dry.
+constexpr Duration spinning_time = 300us;
 constexpr Duration yielding_time = 10ms;
 constexpr Duration nap = 100us;
 

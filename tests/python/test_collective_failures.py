@@ -107,7 +107,8 @@ def test_checking_reports_how_ranks_disagree(on_ranks):
     for index, complaint in enumerate(complaints):
         assert first[index].endswith(f"rank 2 disagrees on the {complaint}")
         assert second[index].endswith(f"rank 2 disagrees on the {complaint}")
-        assert "rank 0 disagrees" in third[index] and "rank 1 disagrees" in third[index]
+        assert "rank 0 disagrees" in third[index]
+        assert "rank 1 disagrees" in third[index]
     assert first[5].endswith("rank 1 disagrees on the operation: it runs send of 4 f32 to rank 0")
 
 
@@ -185,7 +186,8 @@ def test_nccl_is_used_where_it_can_be_and_is_held_to_the_time_out(on_ranks, with
     warning, mixed, shared_gpu, engine, declined, results, late, lost = first
     assert "not every rank has the collectives of cuda" in warning
     assert (mixed, engine, results) == ("mpi", "cuda", [3, 2])
-    assert shared_gpu.startswith("UnsupportedError") and "invalid usage" in shared_gpu
+    assert shared_gpu.startswith("UnsupportedError")
+    assert "invalid usage" in shared_gpu
     assert declined == "cuda leaves all_reduce (maximum) of 1 f32, and all like it, to mpi"
     assert "all_reduce (sum) of 1 f32: it has not ended after 2 s" in late
     assert "the communicator is lost" in lost
@@ -203,7 +205,8 @@ def test_without_nccl_cuda_says_so_and_uses_mpi(on_ranks, with_nccl):
         2, script, env=with_nccl | {"TENON_NCCL_LIBRARY": "/no"}
     ):
         assert (engine, total) == ("mpi", [3])
-        assert "without NCCL" in log and "TENON_NCCL_LIBRARY" in log
+        assert "without NCCL" in log
+        assert "TENON_NCCL_LIBRARY" in log
 
 
 def creation_failure(**variables):
@@ -236,10 +239,12 @@ def test_without_mpi_the_rest_works_and_the_error_says_what_is_missing(build_dir
     (drivers / "cpu").symlink_to(build_dir / "drivers/cpu")
     elsewhere = {"LD_PRELOAD": shutil.copy(build_dir / "hal/libtenon.so.1", tmp_path)}
     unbuilt = creation_failure(**elsewhere)
-    assert unbuilt.startswith("tenon.NotFoundError") and "libopenmpi-dev" in unbuilt
+    assert unbuilt.startswith("tenon.NotFoundError")
+    assert "libopenmpi-dev" in unbuilt
 
     # As on a machine from which Open MPI was removed after the build.
     module = (build_dir / "drivers/mpi/libtenon_mpi.so").read_bytes()
     (drivers / "libtenon_mpi.so").write_bytes(module.replace(b"libmpi.so", b"libnot.so"))
     uninstalled = creation_failure(**elsewhere)
-    assert "collectives need Open MPI" in uninstalled and "libnot.so" in uninstalled
+    assert "collectives need Open MPI" in uninstalled
+    assert "libnot.so" in uninstalled

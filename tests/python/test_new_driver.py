@@ -59,13 +59,7 @@ def test_the_driver_passes_the_kit(vendor, tmp_path):
     passed = [case["name"] for case in cases if case["outcome"] == "pass"]
     assert any(name.startswith("runtime/") for name in passed)
     assert any("/add/f32/" in name for name in passed)
-
-
-def test_the_driver_has_collectives_with_no_code_for_them(vendor):
-    """It is synchronous and hides its memory, so the runtime stages on a thread of its own."""
-    cases = ["--filter=long/ranks=2", "--filter=f32/ranks=2", "--jobs=1"]
-    result = vendor("tenon", "conformance", "--device=acme", "--peers=cpu", *cases)
-    assert "12 pass in" in result.stdout
+    assert "collectives/all_reduce/long/ranks=4" in passed
 
 
 @pytest.fixture

@@ -119,7 +119,8 @@ def test_each_of_three_ranks_holds_at_most_two_fifths_of_smollm2(on_ranks, build
     subprocess.run([build_dir / "tests/models/write_checkpoint", "smollm2", folder], check=True)
     script = f"""
         def resident():
-            return int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+            pages = int(pathlib.Path("/proc/self/statm").read_text().split()[1])
+            return pages * os.sysconf("SC_PAGESIZE")
 
         comm = tenon.Communicator()
         device = tenon.Device("cpu", threads=1)

@@ -4,7 +4,7 @@ import enum
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, cast, get_args
 
 from numpy.typing import DTypeLike
 
@@ -12,7 +12,7 @@ from tenon import _native, ops
 from tenon._device import Device, Stream, choose_stream, runtime, to_device
 from tenon._dtypes import to_dtype
 from tenon._errors import InvalidArgumentError
-from tenon._graph import Dim, Graph, Value
+from tenon._graph import Graph, Value
 from tenon._tensor import Tensor, empty
 
 # In the order of TN_REDUCE_*.
@@ -152,10 +152,9 @@ class Communicator:
     ) -> Any:
         """What the peer sends next: a tensor or, with a `graph`, a value."""
         if graph is not None:
-            dims: Iterable[Dim | int] = shape
             attributes = {
                 "peer": peer,
-                "shape": list(map(graph._token, dims)),
+                "shape": list(map(graph._token, shape)),
                 "dtype": _native.dtype_code(to_dtype(dtype)),
             }
             return self._add_node(graph, _Kind.RECEIVE, [], attributes, stream)
@@ -202,10 +201,24 @@ class Communicator:
     def _apply(
         self, kind: _Kind, x: _Operand, out: Tensor | None, stream: Stream | None, **attributes: Any
     ) -> _Operand:
-        if isinstance(x, Value):
-            return self._add_node(x.graph, kind, [x], attributes, out or stream)
-        if not isinstance(x, Tensor):
+        result: Any
+        if isinstance(x, Tensor):
+            result = self._run_now(kind, x, out, stream, **attributes)
+        elif isinstance(x, Value):
+            result = self._add_node(x.graph, kind, [x], attributes, out or stream)
+        else:
             raise TypeError(f"{kind.name.lower()} takes a tensor or a graph's value, not {x!r}")
+        return cast("_Operand", result)
+
+    def _run_now(
+        self,
+        kind: _Kind,
+        x: Tensor,
+        out: Tensor | None,
+        stream: Stream | None,
+        root: int = 0,
+        reduction: str = "sum",
+    ) -> Tensor:
         stream = choose_stream(x.device, stream)
         shape = self._result_shape(kind, x.shape)
         if out is None:
@@ -214,9 +227,7 @@ class Communicator:
             raise InvalidArgumentError(
                 f"{kind.name.lower()}: out must be a dense {x.dtype} {list(shape)}, not {out._type}"
             )
-        self._submit(
-            kind, stream, x, out, attributes.get("root", 0), attributes.get("reduction", "sum")
-        )
+        self._submit(kind, stream, x, out, root, reduction)
         return out
 
     def _result_shape(self, kind: _Kind, shape: tuple[int, ...]) -> tuple[int, ...]:
