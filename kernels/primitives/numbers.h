@@ -101,7 +101,7 @@ TN_FUNCTION tn_i64 tn_divide_up(tn_i64 a, tn_i64 b) {
 
 #if TN_NUMBER_IS_FLOAT
 typedef tn_number tn_wrapping;
-#define tn_is_nan(x) ((x) != (x))  // NOLINT(readability-identifier-naming): used as a function
+#define tn_is_nan(x) ((x) != (x))
 #else
 typedef tn_u64 tn_wrapping;
 #define tn_is_nan(x) false
