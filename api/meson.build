@@ -2,7 +2,7 @@ api_dep = declare_dependency(include_directories: include_directories('include')
 install_subdir('include/tenon', install_dir: get_option('includedir'))
 subdir('pkgconfig')
 
-collective_schema_file = files('schemas/collectives.toml')
+collective_schema_file = files('schemas/comm/collectives.toml')
 schema_files = files(
   'schemas/activations.toml',
   'schemas/attention.toml',

@@ -20,7 +20,7 @@ RANK = int(os.environ["OMPI_COMM_WORLD_RANK"])
 
 def say(value):
     with pathlib.Path(__file__).with_name(str(RANK)).open("a") as file:
-        print(json.dumps(value), file=file)
+        file.write(json.dumps(value) + "\\n")
 
 def failure_of(call):
     try:

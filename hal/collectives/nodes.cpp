@@ -7,7 +7,7 @@
 
 namespace tenon::hal {
 
-// The build embeds api/schemas/collectives.toml.
+// The build embeds api/schemas/comm/collectives.toml.
 std::span<const std::pair<std::string_view, std::string_view>> collective_schema_files();
 
 namespace {
