@@ -76,7 +76,7 @@ def test_passes_keep_every_collective_in_order(on_ranks):
         total = graph.input("total", [4, 8])
         product = ops.matmul(ops.matmul(x, graph.constant(weight)), graph.constant(weight))
         # On sim this waits for a subgraph, and the next collective needs nothing of it.
-        graph.output("late", ops.matmul(comm.all_reduce(product), graph.constant(weight)))
+        graph.output("late", comm.all_reduce(product))
         graph.output("early", comm.all_reduce(x, "maximum"))
         own = graph.constant(np.float32([RANK + 1.0001]))
         graph.output("constant", comm.all_reduce(own))
