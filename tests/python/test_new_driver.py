@@ -59,6 +59,7 @@ def test_the_driver_passes_the_kit(vendor, tmp_path):
     passed = [case["name"] for case in cases if case["outcome"] == "pass"]
     assert any(name.startswith("runtime/") for name in passed)
     assert any("/add/f32/" in name for name in passed)
+    assert "collectives/all_reduce/long/ranks=4" in passed
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 # The build tree holds a whole package, so that PYTHONPATH=build/bindings/python imports it.
 python_sources = files(
   '__init__.py',
+  '_communicator.py',
   '_device.py',
   '_dtypes.py',
   '_errors.py',
@@ -11,6 +12,7 @@ python_sources = files(
   '_native.pyi',
   '_operator.py',
   '_operator_cache.py',
+  '_ranks.py',
   '_schemas.py',
   '_session.py',
   '_storage.py',
