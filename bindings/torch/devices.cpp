@@ -100,6 +100,10 @@ void use_runtime(Runtime runtime) {
   table().runtime = std::move(runtime);
 }
 
+const Runtime& runtime() {
+  return table().runtime;
+}
+
 const std::vector<std::string>& device_names() {
   static const auto* const names = new std::vector(list_devices());
   return *names;
@@ -170,6 +174,8 @@ void raise(const Error& error, std::string_view what) {
       C10_THROW_ERROR(IndexError, message);
     case TN_ERROR_UNSUPPORTED:
       C10_THROW_ERROR(NotImplementedError, message);
+    case TN_ERROR_COMM_LOST:
+      C10_THROW_ERROR(DistBackendError, message);
     default:
       C10_THROW_ERROR(Error, message);
   }

@@ -14,6 +14,7 @@ constexpr c10::DeviceType device_type = c10::DeviceType::PrivateUse1;
 
 // Must come before everything else here. It loads no driver.
 void use_runtime(Runtime runtime);
+const Runtime& runtime();
 
 // As `tenon devices` lists them, but with TENON_DEVICE first. This loads every driver.
 const std::vector<std::string>& device_names();

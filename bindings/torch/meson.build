@@ -51,4 +51,5 @@ torch_sources = files(
   'autocast.cpp',
   'module.cpp',
   'tensors.cpp',
+  'collectives.cpp',
 )

@@ -6,6 +6,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "bindings/torch/accelerator.h"
+#include "bindings/torch/collectives.h"
 #include "bindings/torch/devices.h"
 #include "bindings/torch/dispatch.h"
 #include "bindings/torch/generator.h"
@@ -126,6 +127,22 @@ at::Generator generator_of(c10::DeviceIndex index) {
   return default_generator(index);
 }
 
+using CollectiveTuple = std::tuple<uint32_t, uint32_t, tn_dtype, uint32_t, uint64_t,
+                                   std::optional<at::Tensor>, std::optional<at::Tensor>>;
+
+void submit_tuple(const Comm& comm, c10::DeviceIndex device, const CollectiveTuple& collective) {
+  submit(comm, device, std::make_from_tuple<Collective>(collective));
+}
+
+void bind_collectives(py::module_& module) {
+  py::class_<Comm>(module, "Comm")
+      .def_property_readonly("rank", &Comm::rank)
+      .def_property_readonly("size", &Comm::size);
+  module.def("join_job", torch::wrap_pybind_function_no_gil(join_job));
+  module.def("join_ranks", torch::wrap_pybind_function_no_gil(join_ranks));
+  module.def("submit", torch::wrap_pybind_function_no_gil(submit_tuple));
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_extension, module) {
@@ -149,6 +166,7 @@ PYBIND11_MODULE(_extension, module) {
   module.def("is_open", is_open);
   module.def("default_generator", generator_of);
   module.def("seed_default_generators", seed_default_generators);
+  bind_collectives(module);
 }
 
 }  // namespace tenon::pytorch

@@ -86,6 +86,8 @@ def main() -> None:
     losses = training.train(
         model, training.shuffled(encode(seen, ids), options), optimizer, options
     )
+    if not training.is_first_rank():
+        return
     training.evaluate(model, encode(unseen, ids), options.batch)
     weights = training.save("ernie", model, losses, options.output)
 

@@ -84,6 +84,8 @@ def main() -> None:
     model = make_resnet().to(device)
     optimizer = torch.optim.SGD(model.parameters(), 0.1, 0.9, weight_decay=5e-4, fused=True)
     losses = training.train(model, training.shuffled(seen, options), optimizer, options)
+    if not training.is_first_rank():
+        return
     training.evaluate(model, unseen, options.batch)
     weights = training.save("resnet", model, losses, options.output)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import torch
 from matplotlib.figure import Figure
-from torch import Tensor, nn
-from torch.utils.data import DataLoader, TensorDataset
+from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
 REPORTS_PER_EPOCH = 10
 
@@ -27,6 +27,9 @@ def make_parser(description: str | None, *, epochs: int, batch: int) -> argparse
     parser.add_argument(
         "--output", type=Path, default=Path(), help="folder for the weights and plot"
     )
+    parser.add_argument(
+        "--distributed", action="store_true", help="share each batch among the ranks of mpirun"
+    )
     parser.add_argument("--seed", type=int, default=0)
     return parser
 
@@ -34,14 +37,24 @@ def make_parser(description: str | None, *, epochs: int, batch: int) -> argparse
 def start(options: argparse.Namespace) -> torch.device:
     if options.device.startswith("tenon"):
         import tenon.torch  # noqa: F401  # This is all that a script needs.
+    if options.distributed:
+        distributed.init_process_group("tenon")
     torch.manual_seed(options.seed)
     return torch.device(options.device)
+
+
+def is_first_rank() -> bool:
+    """The one that reports, evaluates and saves."""
+    return not distributed.is_initialized() or distributed.get_rank() == 0
 
 
 def shuffled(data: TensorDataset, options: argparse.Namespace) -> DataLoader[tuple[Tensor, ...]]:
     data = TensorDataset(*(tensor[: options.samples] for tensor in data.tensors))
     if len(data) < options.batch:
         raise SystemExit(f"a batch of {options.batch} needs more than {len(data)} samples")
+    if options.distributed:
+        share = DistributedSampler[tuple[Tensor, ...]](data, seed=options.seed, drop_last=True)
+        return DataLoader(data, options.batch // share.num_replicas, sampler=share, drop_last=True)
     order = torch.Generator().manual_seed(options.seed)
     return DataLoader(data, options.batch, shuffle=True, drop_last=True, generator=order)
 
@@ -60,12 +73,15 @@ def train(
         optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(steps - warm_up, 1))
     )
     scaler = torch.amp.GradScaler(device.type, enabled=options.f16)
-    forward = torch.compile(model, backend="tenon") if options.compile else model
+    shared = nn.parallel.DistributedDataParallel(model) if options.distributed else model
+    forward = torch.compile(shared, backend="tenon") if options.compile else shared
     interval = math.ceil(len(batches) / REPORTS_PER_EPOCH)
     losses: list[float] = []
     began = time.monotonic()
     model.train()
-    for _ in range(options.epochs):
+    for epoch in range(options.epochs):
+        if isinstance(batches.sampler, DistributedSampler):
+            batches.sampler.set_epoch(epoch)
         for inputs, labels in batches:
             with torch.autocast(device.type, torch.float16, enabled=options.f16):
                 loss = nn.functional.cross_entropy(forward(inputs.to(device)), labels.to(device))
@@ -75,7 +91,7 @@ def train(
             scaler.update()
             schedule.step()
             losses.append(loss.item())
-            if len(losses) % interval == 0:
+            if len(losses) % interval == 0 and is_first_rank():
                 recent = sum(losses[-interval:]) / interval
                 elapsed = time.monotonic() - began
                 print(

@@ -81,6 +81,17 @@ if interpreter.found()
     )
   endforeach
 
+  if have_mpi
+    benchmark(
+      'peers data parallel',
+      mpirun,
+      args: two_ranks + [interpreter.full_path(), '-u', files('data_parallel.py')],
+      env: environment({'PYTHONPATH': python_path + (meson.project_source_root() / 'examples/pytorch')}),
+      depends: driver_modules,
+      timeout: 600,
+    )
+  endif
+
   probes = shared_module('probes', 'peers/probes.cpp', dependencies: benchmark_dep)
   peers_environment = environment(
     {

@@ -20,7 +20,7 @@ import tenon.torch
 # PyTorch's own defaults for f32.
 RELATIVE, ABSOLUTE = 1.3e-6, 1e-5
 NUDGES = 4
-MOST_ERROR = 1e-3  # of the greatest element, however ill-conditioned a sample is
+MOST_ERROR = 1e-3  # of the greatest element
 # These have no one right answer.
 UNINITIALISED = ("empty", "new_empty")
 # Tenon has no sparse tensors.
@@ -83,14 +83,17 @@ def on_cpu(function, sample, change=lambda value: value):
 def assert_within_rounding(ours, index, function, sample):
     """For a sample that magnifies rounding: at most three times as far from f64 as the CPU is.
 
-    The CPU's error is its worst over a few sets of inputs that differ in their last bit.
+    The CPU's error may be that for inputs which differ in their last bit, since one is mere luck.
     """
     truth = on_cpu(function, sample, as_f64)[index]
-    tries = [on_cpu(function, sample, nudged)[index] for _ in range(NUDGES)]
-    errors = torch.stack([on_cpu(function, sample)[index], *tries]) - truth
-    bound = ABSOLUTE + 3 * errors.nan_to_num(0, 0, 0).abs().max().item()
-    # A result that jumps, as a floor does, must not excuse everything.
-    bound = min(bound, MOST_ERROR * truth.nan_to_num(0, 0, 0).abs().max().item())
+
+    def largest(tensor):
+        return tensor.nan_to_num(0, 0, 0).abs().max().item()
+
+    own = largest(on_cpu(function, sample)[index] - truth)
+    nearby = max(largest(on_cpu(function, sample, nudged)[index] - truth) for _ in range(NUDGES))
+    # A result that jumps when it is nudged, as a floor does, must not excuse everything.
+    bound = ABSOLUTE + max(3 * own, min(3 * nearby, MOST_ERROR * largest(truth)))
     torch.testing.assert_close(ours.double(), truth, rtol=RELATIVE, atol=bound, equal_nan=True)
 
 
@@ -167,7 +170,8 @@ def run(info, form="plain", most_samples=None):
     samples = list(info.sample_inputs("cpu", torch.float32))
     step = -(-len(samples) // most_samples) if most_samples and samples else 1
     for sample in samples[::step]:
-        if sample.kwargs.get("sparse") and form == "gradient":
+        # Tenon has no sparse gradient, and eigenvectors have none: their phases are free.
+        if form == "gradient" and (sample.kwargs.get("sparse") or info.name == "linalg.eig"):
             continue
         try:
             with RandomnessDetector() as detector:

@@ -13,7 +13,7 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def accuracy(root, tmp_path_factory):
+def accuracy(root, tmp_path_factory, mpirun):
     """Runs an example in strict mode, checks what it leaves, and gives its accuracy in percent."""
 
     @functools.cache
@@ -26,8 +26,13 @@ def accuracy(root, tmp_path_factory):
             folder,
             *options,
         ]
-        environment = os.environ | {"TENON_TORCH_STRICT": "1"}
-        result = subprocess.run(command, capture_output=True, text=True, env=environment)
+        strict = {"TENON_TORCH_STRICT": "1"}
+        if "--distributed" in options:
+            result = mpirun(2, *command, env=strict, timeout=1800)
+        else:
+            result = subprocess.run(
+                command, capture_output=True, text=True, env=os.environ | strict
+            )
         assert result.returncode == 0, result.stderr
         assert result.stdout.count("predicted ") == 5
         assert (folder / f"{name}-loss.png").read_bytes().startswith(b"\x89PNG")
@@ -45,14 +50,15 @@ def write_idx(path, array):
     path.write_bytes(gzip.compress(header + array.astype(np.uint8).tobytes()))
 
 
-def test_the_resnet_learns_to_tell_bright_from_dark(accuracy, tmp_path):
+@pytest.mark.parametrize("option", ["--f16", "--distributed"])
+def test_the_resnet_learns_to_tell_bright_from_dark(option, accuracy, tmp_path):
     random = np.random.default_rng(0)
     for part, count in (("train", 1024), ("t10k", 64)):
         labels = random.integers(0, 2, count)
         images = random.integers(0, 128, [count, 8, 8]) + 127 * labels[:, None, None]
         write_idx(tmp_path / f"{part}-images-idx3-ubyte.gz", images)
         write_idx(tmp_path / f"{part}-labels-idx1-ubyte.gz", labels)
-    assert accuracy("resnet", "--data", tmp_path, "--batch=32", "--f16") > 95
+    assert accuracy("resnet", "--data", tmp_path, "--batch=32", option) > 95
 
 
 def test_the_ernie_learns_to_tell_two_alphabets_apart(accuracy, tmp_path):
@@ -80,3 +86,8 @@ def test_an_example_ends_within_a_point_of_the_cpu(name, accuracy):
 def test_an_example_in_f16_ends_within_a_point_of_f32(name, accuracy):
     ours = accuracy(*FULL_RUNS[name], "--f16")
     assert ours == pytest.approx(accuracy(*FULL_RUNS[name]), abs=1)
+
+
+@pytest.mark.full
+def test_the_resnet_on_two_ranks_ends_within_a_point_of_one(accuracy):
+    assert accuracy("resnet", "--distributed") == pytest.approx(accuracy("resnet"), abs=1)

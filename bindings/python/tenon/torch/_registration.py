@@ -1,4 +1,4 @@
-"""Tells PyTorch about the device, its operators and its compiler."""
+"""Tells PyTorch about the device, its operators, its compiler and its collectives."""
 
 import atexit
 import contextlib
@@ -13,6 +13,7 @@ from tenon import _native
 from tenon._device import runtime
 from tenon.torch import (
     _compiler,
+    _distributed,
     _eager,
     _extension,
     _rules,
@@ -62,4 +63,5 @@ def register(device_module: ModuleType) -> None:
     for name, kernel in (_sized_by_data.KERNELS | _transformer_layers.KERNELS).items():
         _library.impl(name, _trace.uncompiled(kernel))
     torch._dynamo.register_backend(_compiler.backend, NAME)
+    _distributed.register()
     atexit.register(_let_autograd_finish)

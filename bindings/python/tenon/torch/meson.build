@@ -1,8 +1,10 @@
 # Without PyTorch the package is still there, to say how to build what it lacks.
 torch_python_sources = files(
   '__init__.py',
+  '_channel.py',
   '_compiler.py',
   '_device.py',
+  '_distributed.py',
   '_eager.py',
   '_extension.pyi',
   '_fallback.py',
