@@ -43,18 +43,18 @@ class DecoderBuilder {
     for (int64_t index = 0; index < config_.layers; ++index) {
       const Layer& layer = weights_.layers[index];
       scope_ = fmt::format("layer {} attention", index);
-      x = node("add",
-               {x, sum_over_ranks(attention(normalize(x, layer.attention_norm), layer, index))});
+      x = node("add", {x, attention(normalize(x, layer.attention_norm), layer, index)});
       if (index == config_.layers - 1) {
         // From here on, no token affects another or the cache.
         x = node("gather", {x, logit_tokens_});
       }
       scope_ = fmt::format("layer {} mlp", index);
-      x = node("add", {x, sum_over_ranks(mlp(normalize(x, layer.mlp_norm), layer))});
+      x = node("add", {x, mlp(normalize(x, layer.mlp_norm), layer)});
     }
 
     scope_ = "head";
-    graph_.output("logits", join_logits(project(normalize(x, weights_.final_norm), weights_.head)));
+    const Tensor logits = project(normalize(x, weights_.final_norm), weights_.head);
+    graph_.output("logits", join(logits, &Share::vocabulary));
     return std::move(graph_);
   }
 
@@ -63,19 +63,36 @@ class DecoderBuilder {
     return share_.ranks == 1 ? x : comm_.node(graph_, "comm.all_reduce", {x}, {}, scope_);
   }
 
-  // Ranks gather equal parts, so the last one pads its own.
-  Tensor join_logits(Tensor own) {
+  // Puts side by side what the ranks hold of a matrix, which is `width` columns for each unit of
+  // their shares' `part`. They can gather only equal pieces, so each pads its own.
+  Tensor join(Tensor own, Interval Share::* part, int64_t width = 1) {
     if (share_.ranks == 1) {
       return own;
     }
-    if (const int64_t missing = share_.longest_vocabulary - share_.vocabulary.size();
-        missing != 0) {
+    std::vector<int64_t> columns;
+    for (int64_t rank = 0; rank < share_.ranks; ++rank) {
+      columns.push_back((Share::of(config_, rank, share_.ranks).*part).size() * width);
+    }
+    const int64_t rows = graph_.type(own).shape[0];
+    if (const int64_t missing = std::ranges::max(columns) - columns[share_.rank]; missing != 0) {
       own = node("pad", {own}, {{"pads_begin", Dims{0, 0}}, {"pads_end", Dims{0, missing}}});
     }
     const Tensor by_rank = comm_.node(graph_, "comm.all_gather", {own}, {}, scope_);
-    const Tensor padded = reshape(transpose(by_rank, {1, 0, 2}),
-                                  {logit_rows_, share_.ranks * share_.longest_vocabulary});
-    return slice(padded, 1, 0, config_.vocabulary);
+    std::vector<Tensor> pieces;
+    for (int64_t rank = 0; rank < share_.ranks; ++rank) {
+      const Tensor piece = slice(slice(by_rank, 0, rank, rank + 1), 2, 0, columns[rank]);
+      pieces.push_back(reshape(piece, {rows, columns[rank]}));
+    }
+    return node("concat", pieces, {{"axis", 1}});
+  }
+
+  // From this rank's `part` of the inputs to all of the outputs, as the weights were divided.
+  Tensor project_last(Tensor own, const Projection& projection, Interval Share::* part,
+                      int64_t width = 1) {
+    if (projection.scales) {
+      return join(project(join(own, part, width), projection), &Share::hidden);
+    }
+    return sum_over_ranks(project(own, projection));
   }
 
   // Once for all layers: [1, tokens, head size / 2].
@@ -114,7 +131,8 @@ class DecoderBuilder {
     const Tensor mixed =
         node("attention", {queries, keys, values, length_},
              {{"scale", config_.attention_scale / divisor}, {"causal", "bottom_right"}});
-    return project(reshape(mixed, {tokens_, queries_end * config_.head_size}), layer.output);
+    return project_last(reshape(mixed, {tokens_, queries_end * config_.head_size}), layer.output,
+                        &Share::heads, config_.head_size);
   }
 
   // Adds a cache, stores `rows` [1, tokens, key heads, head size] in it, and gives all of it in the
@@ -136,7 +154,7 @@ class DecoderBuilder {
     const int64_t columns = share_.intermediate.size();
     const Tensor gate = slice(both, 1, 0, columns);
     const Tensor values = slice(both, 1, columns, 2 * columns);
-    return project(gated(gate, values), layer.down);
+    return project_last(gated(gate, values), layer.down, &Share::intermediate);
   }
 
   Tensor gated(Tensor gate, Tensor values) {

@@ -12,7 +12,7 @@
 namespace tenon::models {
 namespace {
 
-constexpr int64_t group_size = quantization_group_size;
+constexpr int64_t group_size = 32;
 using Group = std::array<float, group_size>;
 
 // The matrix is read in bands of about this many elements, which stay in the second-level cache.

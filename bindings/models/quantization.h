@@ -8,9 +8,6 @@
 
 namespace tenon::models {
 
-// The inputs that share a scale.
-inline constexpr int64_t quantization_group_size = 32;
-
 struct QuantizedMatrix {
   Constant weight;
   Constant scales;

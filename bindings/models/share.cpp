@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "bindings/models/quantization.h"
 #include "bindings/models/report.h"
 
 namespace tenon::models {
@@ -32,13 +31,6 @@ void divide_heads(const Config& config, Share& share) {
   }
 }
 
-// Cut between the groups of quantisation, the weights round as the whole matrix's do.
-Interval divide_columns(int64_t columns, int64_t rank, int64_t ranks) {
-  const int64_t unit = columns >= ranks * quantization_group_size ? quantization_group_size : 1;
-  const Interval piece = piece_of(columns / unit, rank, ranks).times(unit);
-  return {piece.begin, rank == ranks - 1 ? columns : piece.end};
-}
-
 }  // namespace
 
 Share Share::of(const Config& config, int64_t rank, int64_t ranks) {
@@ -46,9 +38,7 @@ Share Share::of(const Config& config, int64_t rank, int64_t ranks) {
     fail(TN_ERROR_UNSUPPORTED, "only the Llama family can be divided among ranks, and this is {}",
          config.architecture);
   }
-  const int64_t longest = (config.vocabulary + ranks - 1) / ranks;
-  if (ranks > config.heads || ranks > config.intermediate ||
-      longest * (ranks - 1) >= config.vocabulary) {
+  if (ranks > std::min({config.heads, config.intermediate, config.vocabulary, config.hidden})) {
     fail(TN_ERROR_UNSUPPORTED,
          "{} ranks are too many for {} heads, {} feed-forward columns and {} tokens: each needs "
          "some of each",
@@ -57,9 +47,9 @@ Share Share::of(const Config& config, int64_t rank, int64_t ranks) {
   Share share{
       .rank = rank,
       .ranks = ranks,
-      .intermediate = divide_columns(config.intermediate, rank, ranks),
-      .vocabulary = {rank * longest, std::min((rank + 1) * longest, config.vocabulary)},
-      .longest_vocabulary = longest,
+      .intermediate = piece_of(config.intermediate, rank, ranks),
+      .vocabulary = piece_of(config.vocabulary, rank, ranks),
+      .hidden = piece_of(config.hidden, rank, ranks),
   };
   divide_heads(config, share);
   return share;

@@ -25,9 +25,8 @@ struct Share {
   Interval heads;
   Interval key_heads;  // those that its heads read, which other ranks may hold too
   Interval intermediate;
-  // Every rank's is as long as the first's, until the vocabulary runs out.
   Interval vocabulary;
-  int64_t longest_vocabulary;
+  Interval hidden;  // the outputs that it computes of a quantised layer's last projection
 };
 
 }  // namespace tenon::models

@@ -92,13 +92,13 @@ class WeightReader {
                              {attention + "k_proj", keys, own_keys},
                              {attention + "v_proj", keys, own_keys}},
                             config_.qkv_bias),
-          .output = projection(queries, {{attention + "o_proj", hidden}}, config_.output_bias,
-                               own_queries),
+          .output =
+              last_projection(attention + "o_proj", queries, own_queries, config_.output_bias),
           .mlp_norm = norm(layer + "post_attention_layernorm"),
           .up = projection(
               hidden, {{mlp + "gate_proj", inner, own_inner}, {mlp + "up_proj", inner, own_inner}},
               config_.mlp_bias),
-          .down = projection(inner, {{mlp + "down_proj", hidden}}, config_.mlp_bias, own_inner),
+          .down = last_projection(mlp + "down_proj", inner, own_inner, config_.mlp_bias),
       });
       // Older checkpoints store the frequencies, which follow from the config.
       checkpoint_.discard(attention + "rotary_emb.inv_freq");
@@ -153,6 +153,17 @@ class WeightReader {
 
   static StoredTensor kept(const StoredTensor& tensor, size_t axis, std::optional<Interval> range) {
     return range ? tensor.sliced(axis, range->begin, range->end) : tensor;
+  }
+
+  // The one that ends attention or the feed-forward. Quantised, it is divided by its outputs, so
+  // that every sum is the one that a single process makes: the rounding of later activations would
+  // magnify any difference until the text changed.
+  Projection last_projection(const std::string& name, int64_t inputs, Interval own_inputs,
+                             bool biased) {
+    if (weights_.format.bits != 0) {
+      return projection(inputs, {{name, config_.hidden, share_.hidden}}, biased);
+    }
+    return projection(inputs, {{name, config_.hidden}}, biased, own_inputs);
   }
 
   // Ranks that each keep some of the inputs add their results up, so only the first adds the bias.

@@ -14,7 +14,8 @@ NamedValues options_for(TimeoutSeconds timeout) {
   if (!timeout) {
     return {};
   }
-  return {{"timeout_ns", static_cast<int64_t>(*timeout * 1e9)}};
+  constexpr double longest_seconds = 1e9;  // as good as for ever, and its nanoseconds fit
+  return {{"timeout_ns", static_cast<int64_t>(std::min(*timeout, longest_seconds) * 1e9)}};
 }
 
 Binding bind_operand(const std::optional<at::Tensor>& tensor) {

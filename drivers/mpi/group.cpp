@@ -1,6 +1,7 @@
-// MPI's own nonblocking collectives move data. Reductions are made of its messages instead, and
-// each rank combines its share of the elements. MPI's have no 16-bit floats, drop NaN, and choose
-// their own order; and in Open MPI 4.1 those that can be given up on are the slow ones.
+// The collectives are made of MPI's messages, whose sizes can be checked before they are received.
+// MPI's own abort the process when ranks disagree on a size. Its reductions also have no 16-bit
+// floats, drop NaN, and choose their own order; and in Open MPI 4.1 those that can be given up on
+// are the slow ones.
 #include "drivers/mpi/group.h"
 
 #include <cstring>
@@ -14,27 +15,6 @@ namespace {
 // While a rank receives no more than this in all, a second round of messages would cost it more
 // than combining every element itself.
 constexpr size_t most_bytes_for_one_round = 64 << 10;
-
-// One part of an operand, as an element whose extent is the operand's stride.
-class PartType {
- public:
-  PartType(size_t size, uint64_t stride) {
-    MPI_Datatype bytes = MPI_DATATYPE_NULL;
-    check(MPI_Type_contiguous(static_cast<int>(size), MPI_BYTE, &bytes), "MPI_Type_contiguous");
-    check(MPI_Type_create_resized(bytes, 0, static_cast<MPI_Aint>(stride), &type_),
-          "MPI_Type_create_resized");
-    MPI_Type_free(&bytes);
-    check(MPI_Type_commit(&type_), "MPI_Type_commit");
-  }
-  PartType(const PartType&) = delete;
-  PartType& operator=(const PartType&) = delete;
-  ~PartType() { MPI_Type_free(&type_); }
-
-  MPI_Datatype get() const { return type_; }
-
- private:
-  MPI_Datatype type_ = MPI_DATATYPE_NULL;
-};
 
 }  // namespace
 
@@ -163,21 +143,28 @@ std::byte* Group::scratch(size_t size) {
   return scratch_.data();
 }
 
+// With every other rank. Each starts with the next, so that they do not all call on the same one.
+void Group::exchange(Tag tag, const Shares& sent_to, const Places& received_from) const {
+  Requests messages = requests();
+  for (int distance = 1; distance < size_; ++distance) {
+    const int peer = (rank_ + distance) % size_;
+    messages.receive(peer, received_from(peer), tag);
+    messages.send(peer, sent_to(peer), tag);
+  }
+  messages.wait();
+}
+
 // Sends each rank its share of this rank's elements, and combines those that come.
 void Group::reduce_shares(const Call& call, const Shares& share_of, std::byte* result) {
   const std::span<const std::byte> own = share_of(rank_);
   std::byte* room = scratch((size_ - 1) * own.size());
   std::vector<const std::byte*> inputs(size_, own.data());
-  Requests exchange = requests();
-  // Each rank starts with the next, so that they do not all call on the same one.
-  for (int distance = 1; distance < size_; ++distance) {
-    const int peer = (rank_ + distance) % size_;
-    const std::span<std::byte> place(room + (distance - 1) * own.size(), own.size());
-    inputs[peer] = place.data();
-    exchange.receive(peer, place, Tag::reduction);
-    exchange.send(peer, share_of(peer), Tag::reduction);
-  }
-  exchange.wait();
+  exchange(Tag::reduction, share_of, [&](int rank) {
+    const std::span<std::byte> place(room + (rank > rank_ ? rank - 1 : rank) * own.size(),
+                                     own.size());
+    inputs[rank] = place.data();
+    return place;
+  });
   combine(call.collective.reduction, call.collective.dtype, inputs,
           own.size() / call.element_size(), result);
 }
@@ -195,23 +182,17 @@ void Group::all_reduce(const Call& call) {
     return whole.subspan(begin * call.element_size(), (end - begin) * call.element_size());
   };
   reduce_shares(call, [&](int rank) { return share(source, rank); }, share(target, rank_).data());
-  Requests exchange = requests();
-  for (int distance = 1; distance < size_; ++distance) {
-    const int peer = (rank_ + distance) % size_;
-    exchange.receive(peer, share(target, peer), Tag::reduction);
-    exchange.send(peer, share(target, rank_), Tag::reduction);
-  }
-  exchange.wait();
+  exchange(
+      Tag::reduction, [&](int) { return share(target, rank_); },
+      [&](int rank) { return share(target, rank); });
 }
 
 void Group::all_gather(const Call& call) {
-  std::memmove(call.part(call.target, rank_).data(), call.source.address, call.part_size());
-  const PartType part(call.part_size(), call.target.stride);
-  Requests gathering = requests();
-  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, call.target.address, 1, part.get(), comm_,
-                       gathering.collective()),
-        "MPI_Iallgather");
-  gathering.wait();
+  const std::span<std::byte> own = call.part(call.target, rank_);
+  std::memmove(own.data(), call.source.address, own.size());
+  exchange(
+      Tag::gathering, [&](int) { return own; },
+      [&](int rank) { return call.part(call.target, rank); });
 }
 
 void Group::all_to_all(const Call& call) {
@@ -222,24 +203,28 @@ void Group::all_to_all(const Call& call) {
       std::ranges::copy(call.part(call.source, rank), call.part(source, rank).begin());
     }
   }
-  const PartType sent(call.part_size(), source.stride);
-  const PartType received(call.part_size(), call.target.stride);
-  Requests exchange = requests();
-  check(MPI_Ialltoall(source.address, 1, sent.get(), call.target.address, 1, received.get(), comm_,
-                      exchange.collective()),
-        "MPI_Ialltoall");
-  exchange.wait();
+  std::ranges::copy(call.part(source, rank_), call.part(call.target, rank_).begin());
+  exchange(
+      Tag::all_to_all, [&](int rank) { return call.part(source, rank); },
+      [&](int rank) { return call.part(call.target, rank); });
 }
 
+// Counting from the root, the ranks below each power of two pass it on to those that far ahead.
 void Group::broadcast(const Call& call) {
-  if (rank_ == call.peer()) {
-    std::memmove(call.target.address, call.source.address, call.part_size());
+  const std::span<std::byte> target = call.part(call.target);
+  const int place = (rank_ - call.peer() + size_) % size_;
+  if (place == 0) {
+    std::memmove(target.data(), call.source.address, target.size());
   }
-  Requests spreading = requests();
-  check(MPI_Ibcast(call.target.address, static_cast<int>(call.part_size()), MPI_BYTE, call.peer(),
-                   comm_, spreading.collective()),
-        "MPI_Ibcast");
-  spreading.wait();
+  for (int distance = 1; distance < size_; distance *= 2) {
+    Requests step = requests();
+    if (place < distance && place + distance < size_) {
+      step.send((rank_ + distance) % size_, target, Tag::broadcast);
+    } else if (place >= distance && place < 2 * distance) {
+      step.receive((rank_ - distance + size_) % size_, target, Tag::broadcast);
+    }
+    step.wait();
+  }
 }
 
 }  // namespace tenon::mpi

@@ -30,7 +30,9 @@ class Group {
  private:
   struct Call;
   using Shares = std::function<std::span<const std::byte>(int rank)>;
+  using Places = std::function<std::span<std::byte>(int rank)>;
 
+  void exchange(Tag tag, const Shares& sent_to, const Places& received_from) const;
   void dispatch(const Call& call);
   void all_reduce(const Call& call);
   void reduce_shares(const Call& call, const Shares& share_of, std::byte* result);

@@ -22,25 +22,49 @@ constexpr Duration nap = 100us;
 
 }  // namespace
 
-MPI_Request* Requests::add(Expectation expectation) {
-  expectations_.push_back(expectation);
+MPI_Request* Requests::add(int peer) {
+  peers_.push_back(peer);
   return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
 void Requests::send(int peer, std::span<const std::byte> bytes, Tag tag) {
   check(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, peer,
-                  static_cast<int>(tag), comm_, add({peer})),
+                  static_cast<int>(tag), comm_, add(peer)),
         "MPI_Isend");
 }
 
 void Requests::receive(int peer, std::span<std::byte> bytes, Tag tag) {
-  const auto size = static_cast<int>(bytes.size());
-  check(MPI_Irecv(bytes.data(), size, MPI_BYTE, peer, static_cast<int>(tag), comm_,
-                  add({peer, size})),
-        "MPI_Irecv");
+  unmatched_.push_back({requests_.size(), bytes, tag});
+  add(peer);
+}
+
+// The size comes first, since Open MPI's shared memory writes a long message past a short place.
+bool Requests::try_start(const Receipt& receipt) {
+  const int peer = peers_[receipt.request];
+  int has_come = 0;
+  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  check(MPI_Improbe(peer, static_cast<int>(receipt.tag), comm_, &has_come, &message, &status),
+        "MPI_Improbe");
+  if (has_come == 0) {
+    return false;
+  }
+  int size = 0;
+  MPI_Get_count(&status, MPI_BYTE, &size);
+  if (size != std::ssize(receipt.place)) {
+    driver::fail(TN_ERROR_COMM_LOST, "rank {} sent {} bytes where {} were expected", peer, size,
+                 receipt.place.size());
+  }
+  check(MPI_Imrecv(receipt.place.data(), size, MPI_BYTE, &message, &requests_[receipt.request]),
+        "MPI_Imrecv");
+  return true;
 }
 
 bool Requests::have_ended(std::vector<MPI_Status>& statuses) {
+  std::erase_if(unmatched_, [&](const Receipt& receipt) { return try_start(receipt); });
+  if (!unmatched_.empty()) {
+    return false;
+  }
   int have_all = 0;
   const int code =
       MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &have_all, statuses.data());
@@ -55,11 +79,14 @@ bool Requests::have_ended(std::vector<MPI_Status>& statuses) {
 
 void Requests::report_lateness() {
   std::set<int> late;
+  for (const Receipt& receipt : unmatched_) {
+    late.insert(peers_[receipt.request]);
+  }
   for (size_t index = 0; index < requests_.size(); ++index) {
     int has_ended = 0;
     MPI_Request_get_status(requests_[index], &has_ended, MPI_STATUS_IGNORE);
-    if (has_ended == 0 && expectations_[index].peer != none) {
-      late.insert(expectations_[index].peer);
+    if (has_ended == 0 && peers_[index] != none) {
+      late.insert(peers_[index]);
     }
   }
   fail_for_lateness(late.empty()
@@ -80,17 +107,6 @@ void Requests::wait() {
       std::this_thread::sleep_for(nap);
     } else if (waited > spinning_time) {
       std::this_thread::yield();
-    }
-  }
-  for (size_t index = 0; index < statuses.size(); ++index) {
-    const auto [peer, expected] = expectations_[index];
-    int size = none;
-    if (expected != none) {
-      MPI_Get_count(&statuses[index], MPI_BYTE, &size);
-    }
-    if (size != expected) {
-      driver::fail(TN_ERROR_COMM_LOST, "rank {} sent {} bytes where {} were expected", peer, size,
-                   expected);
     }
   }
 }

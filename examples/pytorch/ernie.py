@@ -82,7 +82,11 @@ def main() -> None:
     ids = dict(zip(characters, range(UNKNOWN + 1, VOCABULARY), strict=False))
 
     model = Classifier(options.width, options.dropout).to(device)
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-4, fused=True)
+    # A character's row learns only when it occurs, and so needs a higher rate than the layers bear.
+    table = model.ernie.get_input_embeddings().weight
+    others = [each for each in model.parameters() if each is not table]
+    groups = [{"params": [table], "lr": 5e-3}, {"params": others, "lr": 3e-5}]
+    optimizer = torch.optim.AdamW(groups, fused=True)
     losses = training.train(
         model, training.shuffled(encode(seen, ids), options), optimizer, options
     )

@@ -54,6 +54,8 @@ def shuffled(data: TensorDataset, options: argparse.Namespace) -> DataLoader[tup
         raise SystemExit(f"a batch of {options.batch} needs more than {len(data)} samples")
     if options.distributed:
         share = DistributedSampler[tuple[Tensor, ...]](data, seed=options.seed, drop_last=True)
+        if options.batch % share.num_replicas:
+            raise SystemExit(f"{share.num_replicas} ranks cannot share a batch of {options.batch}")
         return DataLoader(data, options.batch // share.num_replicas, sampler=share, drop_last=True)
     order = torch.Generator().manual_seed(options.seed)
     return DataLoader(data, options.batch, shuffle=True, drop_last=True, generator=order)

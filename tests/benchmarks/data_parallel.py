@@ -67,9 +67,7 @@ def main():
         raise SystemExit("the ranks' weights differ")
     if rank == 0:
         both, one = np.array(rounds[1:]).T
-        print(
-            f"a step of {BATCH} images: {milliseconds(one)} alone, {milliseconds(both)} on each rank"
-        )
+        print(f"a step of {BATCH}: {milliseconds(one)} alone, {milliseconds(both)} on each rank")
         print(f"  two ranks over one: {ratio(2 * one / both, least=TARGET)}")
 
 

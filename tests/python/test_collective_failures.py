@@ -1,6 +1,7 @@
 """A job whose ranks die, stay away or disagree ends with an error, and so does one without MPI."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -124,7 +125,7 @@ def test_without_checking_a_message_of_another_length_is_still_an_error(on_ranks
         """
     _, (short, long) = on_ranks(2, script, fails=True)
     assert "rank 0 sent 12 bytes where 16 were expected" in short
-    assert "truncated" in long
+    assert "sent 20 bytes where 16 were expected" in long
 
 
 def test_a_collective_that_a_failed_stream_skips_loses_the_communicator(on_ranks):
@@ -248,3 +249,19 @@ def test_without_mpi_the_rest_works_and_the_error_says_what_is_missing(build_dir
     uninstalled = creation_failure(**elsewhere)
     assert "collectives need Open MPI" in uninstalled
     assert "libnot.so" in uninstalled
+
+
+@pytest.mark.parametrize("name", ["all_reduce", "all_gather", "broadcast"])
+def test_a_longer_message_than_expected_is_refused_unread(on_ranks, name):
+    script = f"""
+        comm = tenon.Communicator("cpu", timeout=5)
+        x = tenon.zeros([800_000 >> RANK], device="cpu")
+        if RANK == 0:
+            failure_of(lambda: comm.{name}(x))
+            time.sleep(5)
+        say(failure_of(lambda: comm.{name}(x)))
+        raise SystemExit(1)
+        """
+    [message] = on_ranks(2, script, fails=True)[1]
+    sent, expected = map(int, re.search(r"sent (\d+) bytes where (\d+) were", message).groups())
+    assert sent > expected

@@ -12,7 +12,7 @@ from safetensors.numpy import save_file
 def llama(byte_tokenizer, tmp_path_factory):
     """Nothing in it divides evenly: 9 heads on 3 key heads, 170 columns and 257 tokens."""
     folder = tmp_path_factory.mktemp("llama")
-    vocabulary, hidden, inner, head_size = byte_tokenizer.get_vocab_size(), 48, 170, 32
+    vocabulary, hidden, inner, head_size = byte_tokenizer.get_vocab_size(), 48, 170, 40
     projections = {
         "self_attn.q_proj": (9 * head_size, hidden),
         "self_attn.k_proj": (3 * head_size, hidden),
@@ -72,6 +72,8 @@ def test_logits_are_those_of_one_process_on_1_to_4_ranks(on_ranks, llama):
             if RANK < ranks:
                 found = logits_of(device, weights, world.subset(range(ranks)))
                 say(float(np.abs(found - logits_of(device, weights)).max()))
+        for weights in ("q8", "q4"):
+            assert np.array_equal(logits_of(device, weights, world), logits_of(device, weights))
         # On reference, unlike cpu, quantised weights meet activations that are not rounded.
         prompt = prompt[:5]
         for own, weights in [("reference", "q4"), (["cpu", "sim"][RANK % 2], "f32")]:

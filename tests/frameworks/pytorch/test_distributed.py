@@ -9,6 +9,7 @@ import copy, datetime
 import torch
 import torch.distributed as dist
 import tenon.torch
+from torch import nn
 
 tenon.torch.set_strict(True)
 
@@ -25,8 +26,8 @@ torch.tenon.set_device(DEVICES[RANK])
 
 def make_model(seed):
     torch.manual_seed(seed)
-    layers = [torch.nn.Linear(8, 32), torch.nn.GELU(), torch.nn.LayerNorm(32), torch.nn.Linear(32, 3)]
-    return torch.nn.Sequential(*layers).to("tenon")
+    layers = [nn.Linear(8, 32), nn.GELU(), nn.LayerNorm(32), nn.Linear(32, 3)]
+    return nn.Sequential(*layers).to("tenon")
 
 def train(model, rows):
     data = torch.Generator().manual_seed(9)
@@ -34,15 +35,16 @@ def train(model, rows):
     for _ in range(20):
         x = torch.randn(16, 8, generator=data)[rows].to("tenon")
         optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(x), x[:, :3].argmax(1)).backward()
+        nn.functional.cross_entropy(model(x), x[:, :3].argmax(1)).backward()
         optimizer.step()
-    return torch.nn.utils.parameters_to_vector(model.parameters()).cpu()
+    return nn.utils.parameters_to_vector(model.parameters()).cpu()
 
-start = torch.nn.utils.parameters_to_vector(make_model(0).parameters()).cpu()
+start = nn.utils.parameters_to_vector(make_model(0).parameters()).cpu()
 alone = train(make_model(0), slice(None))
 for compiles in (False, True):
     # The ranks start apart, and the wrapper gives them the weights of the first.
-    model = torch.nn.parallel.DistributedDataParallel(make_model(RANK), bucket_cap_mb=25 if compiles else 0.001)
+    megabytes = 25 if compiles else 0.001
+    model = nn.parallel.DistributedDataParallel(make_model(RANK), bucket_cap_mb=megabytes)
     model = torch.compile(model, backend="tenon") if compiles else model
     together = train(model, slice(RANK, None, 2))
     say([(together - alone).abs().max().item(), (alone - start).abs().max().item()])
@@ -77,7 +79,7 @@ def test_every_call_of_torch_distributed_gives_its_result(run):
                 return torch.tensor(values, dtype=dtype, device=device) * (RANK + 1)
 
             def check(found, expected):
-                found = found.tolist() if torch.is_tensor(found) else [each.tolist() for each in found]
+                found = [each.tolist() for each in found]
                 assert found == expected, (found, expected)
 
             for name, expected in dict(SUM=6, AVG=2, PRODUCT=6, MIN=1, MAX=3).items():
@@ -117,6 +119,15 @@ def test_every_call_of_torch_distributed_gives_its_result(run):
             for work in works:
                 work.wait()
             check(received[-1:], [(RANK - 1) % 3 + 1])
+            # A receive that is posted early holds up neither a collective nor the other direction.
+            early = dist.irecv(received, (RANK + 1) % 3)
+            assert not early.is_completed()
+            dist.barrier()
+            dist.send(sent, (RANK - 1) % 3)
+            early.wait()
+            check(received[-1:], [(RANK + 1) % 3 + 1])
+            dist.reduce_scatter(x := own(*[0] * RANK), [own(), own(1), own(2, 3)])
+            check(x, [[], [6], [12, 18]][RANK])
             if RANK != 1:
                 dist.all_reduce(x := own(1), group=pair)
                 check(x, [4])
@@ -135,10 +146,49 @@ def test_every_call_of_torch_distributed_gives_its_result(run):
         assert "an output of 2 do not suit 3 ranks" in wrong_size
 
 
+def test_synchronised_batch_norm_is_batch_norm_over_all_ranks(run):
+    script = """
+        dist.init_process_group()
+        torch.manual_seed(0)
+        x, weights = torch.randn(2, 5, 3, 4, 2) + 3
+        rows = slice(0, 2) if RANK == 0 else slice(2, 5)
+
+        def results(norm, x, weights):
+            y = norm(x.requires_grad_())
+            (y * weights).sum().backward()
+            return y, x.grad, norm.weight.grad, norm.bias.grad, norm.running_mean, norm.running_var
+
+        y, of_x, *others = results(nn.BatchNorm2d(3), x.clone(), weights)
+        norm = nn.SyncBatchNorm(3).to("tenon")
+        found = results(norm, x[rows].to("tenon"), weights[rows].to("tenon"))
+        dist.all_reduce(found[2])
+        dist.all_reduce(found[3])
+        expected = y[rows], of_x[rows], *others
+        say(max((a.cpu() - b).abs().max().item() for a, b in zip(found, expected, strict=True)))
+    """
+    [first], [second] = run(2, script)
+    assert max(first, second) < 1e-4
+
+
+def test_checking_tells_a_barrier_from_a_reduction(run):
+    script = """
+        dist.init_process_group("tenon")
+        x = torch.ones(2, device="tenon")
+        say(error_of(lambda: dist.all_reduce(x) if RANK else dist.barrier()))
+        time.sleep(1)
+        raise SystemExit(1)
+    """
+    [first], [second] = run(2, script, fails=True, env={"TENON_COMM_CHECKING": "1"})
+    assert "rank 1 disagrees on the operation: it runs all_reduce" in first
+    assert "rank 0 disagrees on the operation: it runs barrier" in second
+
+
 def test_a_rank_that_stays_away_ends_the_job_within_the_time_out(run):
     script = """
         dist.init_process_group("tenon")
-        impatient = dist.new_group(timeout=datetime.timedelta(seconds=1))
+        dist.barrier()
+        impatient = dist.new_group(timeout=datetime.timedelta(seconds=2))
+        dist.barrier(impatient)
         if RANK == 1:
             time.sleep(100)
         say(error_of(lambda: dist.all_reduce(torch.ones(2), group=impatient)))
@@ -151,7 +201,8 @@ def test_a_rank_that_stays_away_ends_the_job_within_the_time_out(run):
 def test_a_process_on_its_own_is_a_job_of_one_and_other_backends_are_as_they_were(python):
     script = """
         print(error_of(lambda: dist.init_process_group("gloo")))
-        print(error_of(lambda: dist.init_process_group("tenon", store=dist.HashStore(), rank=1, world_size=2)))
+        told = {"store": dist.HashStore(), "rank": 1, "world_size": 2}
+        print(error_of(lambda: dist.init_process_group("tenon", **told)))
         dist.init_process_group("tenon")
         print(dist.get_world_size())
     """

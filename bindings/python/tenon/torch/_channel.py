@@ -10,6 +10,7 @@ from torch import Tensor
 from tenon import _native
 from tenon.torch import _extension
 from tenon.torch._terms import RefusalError, dtype_name
+from tenon.torch._trace import uncompiled
 
 
 class Kind(enum.IntEnum):
@@ -36,15 +37,20 @@ def job(timeout: float | None) -> _extension.Comm:
 
 
 class Channel:
-    def __init__(self, ranks: Sequence[int], timeout: float | None) -> None:
+    def __init__(
+        self, ranks: Sequence[int], timeout: float | None, *, is_pair: bool = False
+    ) -> None:
+        """A script may choose its device after it has made a group, so the first collective joins.
+
+        A pair for sends cannot wait for that, and joins at once, for any device.
+        """
         self._join = functools.partial(_extension.join_ranks, job(timeout), list(ranks))
         self._timeout = timeout
         self._size = len(ranks)
-        # A script chooses its device after it has made its groups. So this one, for any device,
-        # serves host tensors, and pairs of ranks, which cannot wait for the others to choose.
-        self._anywhere = self._join(None, timeout)
-        self._own: tuple[torch.device, _extension.Comm] | None = None
+        self._comm = self._join(None, timeout) if is_pair else None
+        self._device: torch.device | None = None
 
+    @uncompiled
     def run(
         self,
         kind: Kind,
@@ -57,7 +63,7 @@ class Channel:
         """The target may be the source."""
         operands = [each for each in (source, target) if each is not None]
         count = self._check(kind, operands)
-        device, comm = self._choose(kind, operands[0].device)
+        device, comm = self._choose(operands[0].device)
         staged_source = None if source is None else _staged(source, device)
         staged_target = staged_source
         if target is not source:
@@ -69,10 +75,11 @@ class Channel:
         if target is not None and staged_target is not None and staged_target is not target:
             target.detach().copy_(staged_target)
 
+    @uncompiled
     def barrier(self) -> None:
-        device = _extension.current_device()
-        _extension.submit(self._anywhere, device, (Kind.BARRIER, 0, 0, 0, 0, None, None))
-        torch.accelerator.current_stream().synchronize()
+        device, comm = self._choose(torch.device("cpu"))
+        _extension.submit(comm, device.index, (Kind.BARRIER, 0, 0, 0, 0, None, None))
+        torch.accelerator.current_stream(device).synchronize()
 
     def _check(self, kind: Kind, operands: Sequence[Tensor]) -> int:
         """Gives the elements of one rank's part."""
@@ -94,14 +101,13 @@ class Channel:
             )
         return count
 
-    def _choose(self, kind: Kind, place: torch.device) -> tuple[torch.device, _extension.Comm]:
+    def _choose(self, place: torch.device) -> tuple[torch.device, _extension.Comm]:
         if place.type != "tenon":
-            return torch.device("tenon", _extension.current_device()), self._anywhere
-        if kind in (Kind.SEND, Kind.RECEIVE):
-            return place, self._anywhere
-        if self._own is None:
-            self._own = place, self._join(place.index, self._timeout)
-        return self._own
+            place = torch.device("tenon", _extension.current_device())
+        if self._comm is None:
+            self._comm = self._join(place.index, self._timeout)
+            self._device = place
+        return self._device or place, self._comm
 
 
 def _staged(tensor: Tensor, device: torch.device) -> Tensor:

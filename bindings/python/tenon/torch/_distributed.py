@@ -1,8 +1,9 @@
 """The backend `tenon` of torch.distributed. Its ranks are those of the launcher, mpirun."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future
 from datetime import timedelta
 from typing import Any
 
@@ -10,8 +11,10 @@ import torch
 from torch import Tensor, distributed
 from torch._C._distributed_c10d import Backend, Work
 from torch.distributed import ReduceOp
+from torch.nn import functional
 
 from tenon.torch._channel import Channel, Kind, job
+from tenon.torch._lanes import Lanes
 
 # As types.h numbers them.
 _REDUCTIONS = {
@@ -21,6 +24,8 @@ _REDUCTIONS = {
     ReduceOp.MIN: 3,
     ReduceOp.MAX: 4,
 }
+# With no backend named, PyTorch takes that of the accelerator.
+_OWN_SPELLINGS = ("tenon", "tenon:tenon", "cpu:tenon,tenon:tenon", "undefined")
 # PyTorch sums and multiplies flags as "or" and "and".
 _FOR_FLAGS = {ReduceOp.SUM: ReduceOp.MAX, ReduceOp.PRODUCT: ReduceOp.MIN}
 
@@ -34,45 +39,45 @@ def _reduction(options: Any, tensor: Tensor) -> int:
     return _REDUCTIONS[chosen]
 
 
-class _Work(Work):
-    """A collective is in its stream's order once it is submitted, so waiting is for other streams."""
+def _refuse_tag(tag: int) -> None:
+    if tag != 0:
+        raise ValueError("the backend tenon has no tags: messages arrive in the order sent")
 
-    def __init__(
-        self, backend: "_Backend", results: Sequence[Tensor], *, is_deferred: bool
-    ) -> None:
+
+class _Work(Work):
+    """A collective is in its stream's order once it is submitted. A transfer has to be awaited."""
+
+    def __init__(self, results: Sequence[Tensor], transfer: Future[None] | None = None) -> None:
         super().__init__()
-        self._backend = backend
         self._results = list(results)
-        self._future = None if is_deferred else self._finished()
+        self._transfer = transfer
+        self._future = self._finished() if transfer is None else None
 
     def get_future(self) -> torch.futures.Future[list[Tensor]]:
+        if self._transfer is not None:
+            self._transfer.result()
         if self._future is None:
-            self._backend.flush()
             self._future = self._finished()
         return self._future
 
     def wait(self, timeout: timedelta | None = None) -> bool:
+        if timeout and self._transfer is not None:
+            self._transfer.result(timeout.total_seconds())
         self.get_future().wait()
         return True
 
     def is_completed(self) -> bool:
-        return self.get_future().done()
+        return self._transfer is None or self._transfer.done()
 
     def result(self) -> list[Tensor]:
         return self._results
 
     def _finished(self) -> torch.futures.Future[list[Tensor]]:
+        """Waiting for this orders another stream after the current one."""
         devices = {each.device for each in self._results if not each.is_cpu}
         future: torch.futures.Future[list[Tensor]] = torch.futures.Future(devices=list(devices))
         future.set_result(self._results)
         return future
-
-
-@dataclass(frozen=True)
-class _Transfer:
-    sender: int
-    receiver: int
-    tensor: Tensor
 
 
 class _Backend(Backend):
@@ -81,73 +86,81 @@ class _Backend(Backend):
     def __init__(self, rank: int, ranks: Sequence[int], timeout: float | None) -> None:
         super().__init__(rank, len(ranks))
         self._channel = Channel(ranks, timeout)
-        self._transfers: list[_Transfer] = []
+        self._lanes = Lanes(rank, ranks, timeout)
 
     def getBackendName(self) -> str:  # noqa: N802
         return "tenon"
 
     def allreduce(self, tensors: list[Tensor], options: Any) -> Work:
         for tensor in tensors:
-            self._run(Kind.ALL_REDUCE, tensor, tensor, reduction=_reduction(options, tensor))
-        return self._done(tensors)
+            self._channel.run(
+                Kind.ALL_REDUCE, tensor, tensor, reduction=_reduction(options, tensor)
+            )
+        return _Work(tensors)
 
     allreduce_coalesced = allreduce
 
     def reduce(self, tensors: list[Tensor], options: Any) -> Work:
         is_root = self.rank() == options.rootRank
         self.allreduce(tensors if is_root else [each.clone() for each in tensors], options)
-        return self._done(tensors)
+        return _Work(tensors)
 
     def broadcast(self, tensors: list[Tensor], options: Any) -> Work:
         for tensor in tensors:
-            self._run(Kind.BROADCAST, tensor, tensor, peer=options.rootRank)
-        return self._done(tensors)
+            self._channel.run(Kind.BROADCAST, tensor, tensor, peer=options.rootRank)
+        return _Work(tensors)
 
     def all_gather_single(self, output: Tensor, part: Tensor, _options: Any) -> Work:
-        self._run(Kind.ALL_GATHER, part, output)
-        return self._done([output])
+        self._channel.run(Kind.ALL_GATHER, part, output)
+        return _Work([output])
 
     def all_gather_single_coalesced(
         self, outputs: list[Tensor], parts: list[Tensor], options: Any
     ) -> Work:
         for output, part in zip(outputs, parts, strict=True):
             self.all_gather_single(output, part, options)
-        return self._done(outputs)
+        return _Work(outputs)
 
     def allgather(self, lists: list[list[Tensor]], parts: list[Tensor], options: Any) -> Work:
         [outputs], [part] = lists, parts
         if any(output.shape != part.shape for output in outputs):
             return self.alltoall(outputs, [part] * self.size(), options)
         gathered = part.new_empty([self.size(), *part.shape])
-        self._run(Kind.ALL_GATHER, part, gathered)
+        self._channel.run(Kind.ALL_GATHER, part, gathered)
         for output, row in zip(outputs, gathered, strict=True):
             output.detach().copy_(row)
-        return self._done(outputs)
+        return _Work(outputs)
 
     def reduce_scatter_single(self, output: Tensor, parts: Tensor, options: Any) -> Work:
-        self._run(Kind.REDUCE_SCATTER, parts, output, reduction=_reduction(options, parts))
-        return self._done([output])
+        self._channel.run(Kind.REDUCE_SCATTER, parts, output, reduction=_reduction(options, parts))
+        return _Work([output])
 
     def reduce_scatter_single_coalesced(
         self, outputs: list[Tensor], inputs: list[Tensor], options: Any
     ) -> Work:
         for output, parts in zip(outputs, inputs, strict=True):
             self.reduce_scatter_single(output, parts, options)
-        return self._done(outputs)
+        return _Work(outputs)
 
     def reduce_scatter(
         self, outputs: list[Tensor], lists: list[list[Tensor]], options: Any
     ) -> Work:
-        return self.reduce_scatter_single(outputs[0], torch.stack(lists[0]), options)
+        [output], [parts] = outputs, lists
+        longest = max(part.numel() for part in parts)
+        padded = [functional.pad(part.flatten(), (0, longest - part.numel())) for part in parts]
+        reduced = output.new_empty(longest)
+        self.reduce_scatter_single(reduced, torch.stack(padded), options)
+        output.detach().copy_(reduced[: output.numel()].view_as(output))
+        return _Work(outputs)
 
     def all_to_all_single(
         self, output: Tensor, parts: Tensor, output_sizes: list[int], sizes: list[int], options: Any
     ) -> Work:
         if not (output_sizes or sizes):
-            self._run(Kind.ALL_TO_ALL, parts, output)
+            self._channel.run(Kind.ALL_TO_ALL, parts, output)
         else:
             self.alltoall(self._split(output, output_sizes), self._split(parts, sizes), options)
-        return self._done([output])
+        return _Work([output])
 
     def alltoall(self, outputs: list[Tensor], parts: list[Tensor], _options: Any) -> Work:
         """The parts may differ in size, so each goes on its own."""
@@ -162,63 +175,39 @@ class _Backend(Backend):
         return self._exchange(dict(enumerate(parts)), {options.rootRank: outputs[0]})
 
     def send(self, tensors: list[Tensor], peer: int, tag: int) -> Work:
-        return self._defer(self.rank(), peer, tensors, tag)
+        _refuse_tag(tag)
+        return _Work(tensors, self._lanes.send(tensors[0], peer))
 
     def recv(self, tensors: list[Tensor], peer: int, tag: int) -> Work:
-        return self._defer(peer, self.rank(), tensors, tag)
+        _refuse_tag(tag)
+        return _Work(tensors, self._lanes.receive(tensors[0], peer))
 
     def barrier(self, _options: Any) -> Work:
-        self.flush()
         self._channel.barrier()
-        return self._done([])
-
-    def shutdown(self) -> None:
-        self.flush()
-
-    def flush(self) -> None:
-        """Runs the sends and receives, in an order that all ranks share.
-
-        A send may wait for its receive, so a ring that sent first would wait for ever.
-        """
-        transfers, self._transfers = self._transfers, []
-        for each in sorted(transfers, key=lambda each: (each.sender, each.receiver)):
-            if each.sender == self.rank():
-                self._channel.run(Kind.SEND, each.tensor, None, peer=each.receiver)
-            else:
-                self._channel.run(Kind.RECEIVE, None, each.tensor, peer=each.sender)
-
-    def _run(self, kind: Kind, source: Tensor, target: Tensor, **options: int) -> None:
-        self.flush()
-        self._channel.run(kind, source, target, **options)
-
-    def _done(self, results: Sequence[Tensor]) -> Work:
-        return _Work(self, results, is_deferred=False)
-
-    def _defer(self, sender: int, receiver: int, tensors: list[Tensor], tag: int) -> Work:
-        if tag != 0:
-            raise ValueError("the backend tenon has no tags: messages arrive in the order sent")
-        self._transfers += [_Transfer(sender, receiver, each) for each in tensors]
-        return _Work(self, tensors, is_deferred=True)
+        return _Work([])
 
     def _exchange(self, sent: dict[int, Tensor], received: dict[int, Tensor]) -> Work:
-        """Each is by the other rank."""
+        """Each is by the other rank. A send may wait for its receive, so senders take turns."""
         own = self.rank()
-        if own in sent:
-            received[own].detach().copy_(sent[own])
-        self._transfers += [_Transfer(own, peer, sent[peer]) for peer in sent if peer != own]
-        self._transfers += [
-            _Transfer(peer, own, received[peer]) for peer in received if peer != own
-        ]
-        self.flush()
-        return self._done(list(received.values()))
+        for sender in range(self.size()):
+            if sender == own:
+                for peer, tensor in sent.items():
+                    if peer == own:
+                        received[own].detach().copy_(tensor)
+                    else:
+                        self._channel.run(Kind.SEND, tensor, None, peer=peer)
+            elif sender in received:
+                self._channel.run(Kind.RECEIVE, None, received[sender], peer=sender)
+        return _Work(list(received.values()))
 
     def _split(self, tensor: Tensor, sizes: list[int]) -> list[Tensor]:
         return list(tensor.detach().split(sizes or [len(tensor) // self.size()] * self.size()))
 
 
 def _seconds(timeout: timedelta) -> float | None:
-    """PyTorch's default gives way to Tenon's, which TENON_COMM_TIMEOUT sets."""
-    return None if timeout == distributed.default_pg_timeout else timeout.total_seconds()
+    """PyTorch's default gives way to the variable, which Tenon reads."""
+    is_default = timeout == distributed.default_pg_timeout
+    return None if is_default and os.environ.get("TENON_COMM_TIMEOUT") else timeout.total_seconds()
 
 
 def _create_backend(group: Any, _options: Any) -> Backend:
@@ -229,7 +218,7 @@ def _create_backend(group: Any, _options: Any) -> Backend:
     if is_world and (group.group_rank, len(ranks)) != (everyone.rank, everyone.size):
         raise ValueError(
             f"this process was told that it is rank {group.group_rank} of {len(ranks)}, but is "
-            f"rank {everyone.rank} of {everyone.size}: the backend tenon takes its ranks from mpirun"
+            f"rank {everyone.rank} of {everyone.size}: this backend takes its ranks from mpirun"
         )
     return _Backend(group.group_rank, ranks, timeout)
 
@@ -247,7 +236,7 @@ def register() -> None:
     ) -> Iterator[tuple[distributed.Store, int, int]]:
         # A handler is not told the backend, and the others must keep their own way to meet.
         caller = sys._getframe(1).f_locals
-        if caller.get("backend") != "tenon":
+        if caller.get("backend") not in _OWN_SPELLINGS:
             yield from from_environment(url, timeout, **options)
         everyone = job(_seconds(timeout))
         yield distributed.HashStore(), everyone.rank, everyone.size

@@ -18,6 +18,7 @@ from tenon.torch import (
     _extension,
     _rules,
     _sized_by_data,
+    _synchronized_batch_norm,
     _table,
     _trace,
     _transformer_layers,
@@ -60,8 +61,9 @@ def register(device_module: ModuleType) -> None:
     _rules.load()
     for name in (*_table.claimed_operators(), *_HOST_OPERATORS):
         _extension.claim(name)
-    for name, kernel in (_sized_by_data.KERNELS | _transformer_layers.KERNELS).items():
-        _library.impl(name, _trace.uncompiled(kernel))
+    for family in (_sized_by_data, _synchronized_batch_norm, _transformer_layers):
+        for name, kernel in family.KERNELS.items():
+            _library.impl(name, _trace.uncompiled(kernel))
     torch._dynamo.register_backend(_compiler.backend, NAME)
     _distributed.register()
     atexit.register(_let_autograd_finish)
