@@ -206,7 +206,8 @@ void register_accelerator() {
 // A thread takes its passes in turn, and this one holds nothing of Python's.
 void let_autograd_finish() {
   const c10::AutoGradMode with_gradients(true);
-  for (c10::DeviceIndex index = 0; index < std::ssize(device_names()); ++index) {
+  const auto count = static_cast<c10::DeviceIndex>(device_names().size());
+  for (c10::DeviceIndex index = 0; index < count; ++index) {
     if (is_open(index)) {
       const Layout nothing{at::kFloat, {0}, {1}};
       const at::Tensor leaf = new_tensor(index, nothing, "exit").requires_grad_();

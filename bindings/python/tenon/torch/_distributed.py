@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed
-from torch._C._distributed_c10d import Backend, Work
+from torch._C._distributed_c10d import Backend, HashStore, Store, Work
 from torch.distributed import ReduceOp
 from torch.nn import functional
 
@@ -233,12 +233,12 @@ def register() -> None:
 
     def meet(
         url: str, timeout: timedelta = distributed.default_pg_timeout, **options: Any
-    ) -> Iterator[tuple[distributed.Store, int, int]]:
+    ) -> Iterator[tuple[Store, int, int]]:
         # A handler is not told the backend, and the others must keep their own way to meet.
         caller = sys._getframe(1).f_locals
         if caller.get("backend") not in _OWN_SPELLINGS:
             yield from from_environment(url, timeout, **options)
         everyone = job(_seconds(timeout))
-        yield distributed.HashStore(), everyone.rank, everyone.size
+        yield HashStore(), everyone.rank, everyone.size
 
     handlers["env"] = meet
