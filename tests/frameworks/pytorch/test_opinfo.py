@@ -2,11 +2,12 @@
 
 import opinfo_samples
 import pytest
+import torch
 
 from tenon.torch import _table
 
-# As docs/pytorch.md publishes them. Adding a rule raises them.
-PASSING = {"plain": 300, "out": 200, "in place": 100, "gradient": 300}
+# A little below what docs/pytorch.md publishes, since the list changes with each release of PyTorch.
+PASSING = {"plain": 470, "out": 205, "in place": 110, "gradient": 390}
 QUICK_SAMPLES = 3
 
 
@@ -39,7 +40,7 @@ def test_a_planted_wrong_rule_is_found(monkeypatch):
     monkeypatch.setitem(_table._rules, _table.find_operator("exp"), planted)
     [info] = [each for each in opinfo_samples.operators() if each.name == "exp"]
     # A shape that no other test has, so that the planted program serves no other call.
-    [sample, *_] = info.sample_inputs("cpu", opinfo_samples.torch.float32)
+    [sample, *_] = info.sample_inputs("cpu", torch.float32)
     sample.input = sample.input.new_ones(3, 1, 1, 1, 1, 7)
     with pytest.raises(AssertionError, match="not close"):
         opinfo_samples.compare(info, sample, is_random=False)
