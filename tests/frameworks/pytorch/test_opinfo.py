@@ -6,7 +6,7 @@ import torch
 
 from tenon.torch import _table
 
-# A little below what docs/pytorch.md publishes, since the list changes with each release of PyTorch.
+# A little below what docs/pytorch.md publishes, since each release of PyTorch changes the list.
 PASSING = {"plain": 470, "out": 205, "in place": 110, "gradient": 390}
 QUICK_SAMPLES = 3
 
