@@ -8,8 +8,8 @@ from pathlib import Path
 _REBUILD = (
     "In a checkout of Tenon, `./dev python` builds it for the PyTorch in .venv. For another "
     "environment, run this there, from the checkout: "
-    "`pip install meson-python nanobind && pip install --no-build-isolation --force-reinstall "
-    "--no-deps -Csetup-args=-Dtorch=enabled .`"
+    "`pip install meson-python nanobind patchelf && pip install --no-build-isolation "
+    "--force-reinstall --no-deps -Csetup-args=-Dtorch=enabled .`"
 )
 
 try:
