@@ -18,3 +18,9 @@ vendor_support_dep = declare_dependency(
   ),
   dependencies: [driver_common_dep, dependency('dl')],
 )
+
+# The skeleton of a driver whose vendor has device pointers, streams and a current device.
+vendor_driver_dep = declare_dependency(
+  link_with: static_library('vendor_driver', 'vendor_driver.cpp', dependencies: vendor_support_dep),
+  dependencies: vendor_support_dep,
+)

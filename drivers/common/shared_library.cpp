@@ -29,12 +29,16 @@ SharedLibrary::SharedLibrary(const char* variable, std::initializer_list<const c
 }
 
 void* SharedLibrary::find(const char* name) const {
-  void* symbol = dlsym(handle_, name);
+  void* symbol = try_find(name);
   if (symbol == nullptr) {
     fail(TN_ERROR_UNSUPPORTED, "{} does not export {}: it is too old, or another library", name_,
          name);
   }
   return symbol;
+}
+
+void* SharedLibrary::try_find(const char* name) const {
+  return dlsym(handle_, name);
 }
 
 }  // namespace tenon::driver

@@ -4,6 +4,7 @@
 //   struct Api {
 //     SharedLibrary library{"TENON_ACME_LIBRARY", {"libacme.so.2", "libacme.so.1"}};
 //     Symbol<"acmeInit", int(unsigned flags)> init{library};
+//     OptionalSymbol<"acmeErf", int(float*, size_t)> erf{library};
 //   };
 #pragma once
 
@@ -22,6 +23,8 @@ class SharedLibrary {
 
   // Throws TN_ERROR_UNSUPPORTED if the library does not export `name`.
   void* find(const char* name) const;
+  // Null if it does not.
+  void* try_find(const char* name) const;
 
  private:
   void* handle_ = nullptr;
@@ -56,6 +59,39 @@ class Symbol<Name, Result(Parameters...)> {
   Result operator()(Parameters... arguments) const { return function_(arguments...); }
 
  private:
+  Signature* function_;
+};
+
+// A function that an old version of the library may lack. Only its users then fail, as `find` does.
+// The library must outlive it.
+template <SymbolName Name, typename Function>
+class OptionalSymbol;
+
+template <SymbolName Name, typename Result, typename... Parameters>
+class OptionalSymbol<Name, Result(Parameters...)> {
+ public:
+  using Signature = Result(Parameters...);
+  static constexpr const char* name = Name.text;
+
+  explicit OptionalSymbol(const SharedLibrary& library)
+      : library_(&library), function_(reinterpret_cast<Signature*>(library.try_find(name))) {}
+
+  bool exists() const { return function_ != nullptr; }
+
+  // A planner calls this, since a plan that was accepted must run.
+  void require() const {
+    if (!exists()) {
+      library_->find(name);
+    }
+  }
+
+  Result operator()(Parameters... arguments) const {
+    require();
+    return function_(arguments...);
+  }
+
+ private:
+  const SharedLibrary* library_;
   Signature* function_;
 };
 

@@ -167,8 +167,8 @@ void enqueue_collective(const tn_driver_comm& comm, Stream stream,
 tn_status launch_collective(tn_driver_device* device, tn_driver_comm* comm,
                             tn_driver_stream* stream, const tn_driver_collective* collective,
                             tn_driver_binding source, tn_driver_binding target) {
-  return device->run([&] {
-    enqueue_collective(*comm, stream->handle, *collective,
+  return device_of(device).run([&] {
+    enqueue_collective(*comm, handle_of(driver::stream_of(stream)), *collective,
                        reinterpret_cast<const std::byte*>(address(source)),
                        reinterpret_cast<std::byte*>(address(target)));
     await_nccl(comm->handle, comm->timeout);
@@ -177,7 +177,7 @@ tn_status launch_collective(tn_driver_device* device, tn_driver_comm* comm,
 
 tn_status create_token(tn_driver_device* device, void* out_token) {
   static_assert(sizeof(NcclId) <= TN_COMM_TOKEN_SIZE);
-  return device->run([&] {
+  return device_of(device).run([&] {
     NcclId id{};
     call_nccl(nccl().create_id, &id);
     std::memcpy(out_token, &id, sizeof(id));
@@ -187,13 +187,13 @@ tn_status create_token(tn_driver_device* device, void* out_token) {
 // It also frees NCCL's communicator.
 void abort_comm(tn_driver_device* device, tn_driver_comm* comm) {
   if (NcclComm handle = std::exchange(comm->handle, nullptr)) {
-    device->clean_up([&] { call_nccl(nccl().abort, handle); });
+    device_of(device).clean_up([&] { call_nccl(nccl().abort, handle); });
   }
 }
 
 tn_status create_comm(tn_driver_device* device, const void* token, uint32_t rank,
                       uint32_t rank_count, uint64_t timeout_ns, tn_driver_comm** out_comm) {
-  return device->run([&] {
+  return device_of(device).run([&] {
     NcclId id{};
     std::memcpy(&id, token, sizeof(id));
     NcclConfig config;
@@ -213,7 +213,7 @@ tn_status create_comm(tn_driver_device* device, const void* token, uint32_t rank
 
 void destroy_comm(tn_driver_device* device, tn_driver_comm* comm) {
   if (comm->handle != nullptr) {
-    device->clean_up([&] {
+    device_of(device).clean_up([&] {
       call_nccl(nccl().flush, comm->handle);
       await_nccl(comm->handle, longest_flush);
       call_nccl(nccl().destroy, std::exchange(comm->handle, nullptr));

@@ -6,47 +6,11 @@
 #include <nccl.h>
 #endif
 
-#include <string_view>
-#include <type_traits>
-
+#include "drivers/common/declarations_check.h"
 #include "drivers/cuda/api.h"
 #include "drivers/cuda/nccl_api.h"
 
 namespace tenon::cuda {
-namespace {
-
-// NVIDIA's type for each of ours.
-template <typename Ours>
-struct Theirs {
-  using Type = Ours;
-};
-template <typename Ours>
-struct Theirs<Ours*> {
-  using Type = typename Theirs<Ours>::Type*;
-};
-template <typename Ours>
-struct Theirs<const Ours> {
-  using Type = const typename Theirs<Ours>::Type;
-};
-template <typename Returned, typename... Parameters>
-struct Theirs<Returned(Parameters...)> {
-  using Type = typename Theirs<Returned>::Type(typename Theirs<Parameters>::Type...);
-};
-
-#define SAME_TYPE(ours, theirs) \
-  template <>                   \
-  struct Theirs<ours> {         \
-    using Type = theirs;        \
-  };                            \
-  static_assert(sizeof(ours) == sizeof(theirs) && alignof(ours) == alignof(theirs))
-
-#define SAME_VALUE(ours, theirs) static_assert(static_cast<int>(ours) == (theirs))
-
-// The name is compared once the header's macros have chosen its version, as in cuMemAlloc_v2.
-#define TEXT(name) #name
-#define SAME_FUNCTION(ours, theirs)                                                          \
-  static_assert(std::is_same_v<Theirs<decltype(ours)::Signature>::Type, decltype(theirs)> && \
-                decltype(ours)::name == std::string_view(TEXT(theirs)))
 
 SAME_TYPE(Result, CUresult);
 SAME_TYPE(DeviceAttribute, CUdevice_attribute);
@@ -162,7 +126,7 @@ SAME_FUNCTION(DriverApi::destroy_event, cuEventDestroy);
 SAME_FUNCTION(DriverApi::record_event, cuEventRecord);
 SAME_FUNCTION(DriverApi::synchronize_event, cuEventSynchronize);
 // Newer headers declare only its second version, which has the same signature.
-static_assert(std::is_same_v<Theirs<decltype(DriverApi::elapsed)::Signature>::Type,
+static_assert(std::is_same_v<driver::Theirs<decltype(DriverApi::elapsed)::Signature>::Type,
                              decltype(cuEventElapsedTime)>);
 SAME_FUNCTION(DriverApi::load_module, cuModuleLoadData);
 SAME_FUNCTION(DriverApi::unload_module, cuModuleUnload);
@@ -254,5 +218,4 @@ SAME_FUNCTION(NcclApi::send, ncclSend);
 SAME_FUNCTION(NcclApi::receive, ncclRecv);
 #endif
 
-}  // namespace
 }  // namespace tenon::cuda

@@ -1,101 +1,136 @@
 #include "drivers/cuda/device.h"
 
+#include <cmath>
+
+#include "drivers/cuda/collectives.h"
+#include "drivers/cuda/kernels.h"
+
 namespace tenon::cuda {
 namespace {
 
-constexpr int oldest_version = 12000;
+// Offsets are multiples of the element, so a buffer must start on the largest.
+constexpr uint64_t import_alignment = 8;
 
-// NVRTC and cuBLASLt are large, so they are loaded only once there is known to be a GPU.
-int find_ordinal(uint32_t index) {
-  call(driver_api().init, 0U);
-  const int count = get<int>(driver_api().device_count);
-  if (std::cmp_greater_equal(index, count)) {
-    driver::fail(TN_ERROR_NOT_FOUND, "there is no CUDA device {}; there are {}", index, count);
-  }
-  if (const int version = get<int>(driver_api().get_version); version < oldest_version) {
-    driver::unsupported("NVIDIA's driver offers CUDA {}.{}, and 12.0 or later is needed",
-                        version / 1000, version % 1000 / 10);
-  }
-  compiler_api();
-  blas_api();
-  return static_cast<int>(index);
-}
-
-std::optional<int64_t> integer_property(const tn_driver_device& device, std::string_view name) {
-  if (name == "memory.total") {
-    return device.total_memory;
-  }
-  if (name == "cuda.architecture") {
-    return device.architecture;
-  }
-  if (name == "cuda.context") {
-    return reinterpret_cast<intptr_t>(device.context.handle());
-  }
-  return device.cache.property(name);
+bool is_on_device(int wanted, DeviceAddress byte) {
+  int ordinal = -1;
+  const Result result =
+      driver_api().pointer_attribute(&ordinal, PointerAttribute::device_ordinal, byte);
+  return result == Result::success && ordinal == wanted;
 }
 
 }  // namespace
 
-tn_status enumerate(uint32_t index, tn_driver_device_info* out_info) {
-  return driver::guarded([&] {
-    const int ordinal = find_ordinal(index);
-    out_info->kind = TN_DEVICE_GPU;
-    call(driver_api().device_name, out_info->description,
-         static_cast<int>(sizeof out_info->description),
-         get<int>(driver_api().get_device, ordinal));
-  });
+Device::Device(int device_ordinal)
+    : ordinal(device_ordinal),
+      handle(get<int>(driver_api().get_device, ordinal)),
+      architecture((10 * attribute(DeviceAttribute::compute_capability_major)) +
+                   attribute(DeviceAttribute::compute_capability_minor)),
+      total_memory(static_cast<int64_t>(get<size_t>(driver_api().total_memory, handle))),
+      largest_grid(attribute(DeviceAttribute::max_grid_dim_x)),
+      compiler(architecture),
+      context(handle) {
+  const Scope scope(*this);
+  blas.reset(get<Blas>(blas_api().create));
 }
 
-tn_status open(uint32_t index, const tn_named_value* options, uint32_t option_count,
-               tn_driver_device** out_device) {
-  return driver::guarded([&] {
-    if (option_count > 0) {
-      driver::fail(TN_ERROR_INVALID_ARGUMENT, "cuda has no option {}", options[0].name);
-    }
-    *out_device = new tn_driver_device(find_ordinal(index));
-  });
+Device::~Device() {
+  clean_up([&] { blas.reset(); });
 }
 
-tn_status query(tn_driver_device* device, const char* name, tn_value* out_value) {
-  const std::optional<int64_t> value = integer_property(*device, name);
-  if (!value) {
-    return TN_ERROR_NOT_FOUND;
+// CUDA keeps a stack of contexts for each thread.
+uint64_t Device::bind() const {
+  call(driver_api().push_context, context.handle());
+  return 0;
+}
+
+void Device::restore(uint64_t /*previous*/) const {
+  get<Context>(driver_api().pop_context);
+}
+
+std::optional<tn_value> Device::query(std::string_view name) const {
+  if (name == "memory.total") {
+    return driver::integer_value(total_memory);
   }
-  *out_value = {TN_VALUE_INTEGER, 0, {.integer = *value}};
-  return TN_OK;
+  if (name == "cuda.architecture") {
+    return driver::integer_value(architecture);
+  }
+  if (name == "cuda.context") {
+    return driver::integer_value(reinterpret_cast<intptr_t>(context.handle()));
+  }
+  if (const std::optional<int64_t> value = cache.property(name)) {
+    return driver::integer_value(*value);
+  }
+  return std::nullopt;
+}
+
+const void* Device::find_extension(std::string_view name) const {
+  if (name == TN_EXTENSION_COLLECTIVES) {
+    return find_collectives();
+  }
+  return name == TN_EXTENSION_KERNELS ? &kernels : VendorDevice::find_extension(name);
+}
+
+DeviceAddress Device::allocate(uint64_t size) {
+  return get<Address>(driver_api().allocate, size);
+}
+
+void Device::free(DeviceAddress start) {
+  call(driver_api().free, start);
+}
+
+// Portable, since the runtime may use it on another device's stream.
+void* Device::allocate_pinned(uint64_t size) {
+  return get<void*>(driver_api().allocate_host, size, host_alloc_portable);
+}
+
+void Device::free_pinned(void* start) {
+  call(driver_api().free_host, start);
+}
+
+// Only the two ends are checked: a range may span several mappings of the virtual memory API.
+void Device::check_import(DeviceAddress start, uint64_t size) const {
+  if (!is_on_device(ordinal, start) || (size > 0 && !is_on_device(ordinal, start + size - 1))) {
+    driver::fail(TN_ERROR_INVALID_ARGUMENT,
+                 "the {} bytes at {:#x} are not memory of CUDA device {}", size, start, ordinal);
+  }
+  if (start % import_alignment != 0) {
+    driver::unsupported("the address {:#x} is not a multiple of {}", start, import_alignment);
+  }
+}
+
+std::unique_ptr<driver::VendorStream> Device::create_stream() {
+  return std::make_unique<DeviceStream>();
+}
+
+// A null handle is CUDA's default stream.
+std::unique_ptr<driver::VendorStream> Device::import_stream(void* stream) {
+  Context owner = nullptr;
+  call(driver_api().stream_context, static_cast<Stream>(stream), &owner);
+  if (owner != context.handle()) {
+    driver::fail(TN_ERROR_INVALID_ARGUMENT,
+                 "the stream is not of the primary context of CUDA device {}", ordinal);
+  }
+  return std::make_unique<DeviceStream>(static_cast<Stream>(stream));
+}
+
+// By default a thread that waits for an event would spin.
+void* Device::create_event(bool timing) {
+  const unsigned flags = event_blocking_sync | (timing ? 0 : event_disable_timing);
+  return get<Event>(driver_api().create_event, flags);
+}
+
+void Device::destroy_event(void* event) {
+  call(driver_api().destroy_event, static_cast<Event>(event));
+}
+
+void Device::synchronize_event(void* event) {
+  call(driver_api().synchronize_event, static_cast<Event>(event));
+}
+
+int64_t Device::elapsed_ns(void* start, void* end) {
+  const double milliseconds =
+      get<float>(driver_api().elapsed, static_cast<Event>(start), static_cast<Event>(end));
+  return std::llround(milliseconds * 1e6);
 }
 
 }  // namespace tenon::cuda
-
-namespace cuda = tenon::cuda;
-
-tn_driver_device::tn_driver_device(int device_ordinal)
-    : ordinal(device_ordinal),
-      handle(cuda::get<int>(cuda::driver_api().get_device, ordinal)),
-      architecture((10 * attribute(cuda::DeviceAttribute::compute_capability_major)) +
-                   attribute(cuda::DeviceAttribute::compute_capability_minor)),
-      total_memory(cuda::get<size_t>(cuda::driver_api().total_memory, handle)),
-      largest_grid(attribute(cuda::DeviceAttribute::max_grid_dim_x)),
-      compiler(architecture),
-      context(handle) {
-  const cuda::ContextScope scope(context);
-  // A local until nothing can fail, so that a failure destroys it inside the scope.
-  cuda::Owned<cuda::Stream> stream(
-      cuda::get<cuda::Stream>(cuda::driver_api().create_stream, cuda::stream_non_blocking));
-  blas.reset(cuda::get<cuda::Blas>(cuda::blas_api().create));
-  own_stream = std::move(stream);
-}
-
-tn_driver_device::~tn_driver_device() {
-  clean_up([&] {
-    blas.reset();
-    own_stream.reset();
-  });
-}
-
-void tn_driver_device::clean_up(const std::function<void()>& body) const {
-  cuda::attempt([&] {
-    const cuda::ContextScope scope(context);
-    body();
-  });
-}

@@ -1,13 +1,15 @@
 // An open CUDA device. It works in the primary context, which it shares with the CUDA runtime API.
 #pragma once
 
-#include <utility>
-
 #include "drivers/common/kernel_cache.h"
+#include "drivers/common/vendor_driver.h"
 #include "drivers/cuda/compiler.h"
 #include "drivers/cuda/libraries.h"
+#include "drivers/cuda/streams.h"
 
 namespace tenon::cuda {
+
+using driver::address;
 
 class PrimaryContext {
  public:
@@ -26,85 +28,46 @@ class PrimaryContext {
   Context context_;
 };
 
-// Makes a context current on this thread, and afterwards restores whichever the application had.
-class ContextScope {
+class Device final : public driver::VendorDevice {
  public:
-  explicit ContextScope(const PrimaryContext& context) {
-    call(driver_api().push_context, context.handle());
-  }
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() {
-    attempt([] { get<Context>(driver_api().pop_context); });
-  }
-};
+  explicit Device(int device_ordinal);
+  ~Device() override;
 
-}  // namespace tenon::cuda
-
-struct tn_driver_buffer {
-  tenon::cuda::Address address;
-  bool owned;
-};
-
-struct tn_driver_stream {
-  tenon::cuda::Stream handle;
-  bool owned;
-};
-
-struct tn_driver_device {
-  explicit tn_driver_device(int device_ordinal);
-  tn_driver_device(const tn_driver_device&) = delete;
-  tn_driver_device& operator=(const tn_driver_device&) = delete;
-  ~tn_driver_device();
-
-  int attribute(tenon::cuda::DeviceAttribute name) const {
-    return tenon::cuda::get<int>(tenon::cuda::driver_api().attribute, name, handle);
+  int attribute(DeviceAttribute name) const {
+    return get<int>(driver_api().attribute, name, handle);
   }
 
-  // Runs `body` in the device's context, and reports what it throws.
-  template <typename Body>
-  tn_status run(Body&& body) const {
-    return tenon::driver::guarded([&] {
-      const tenon::cuda::ContextScope scope(context);
-      std::forward<Body>(body)();
-    });
-  }
+  uint64_t bind() const override;
+  void restore(uint64_t previous) const override;
+  std::optional<tn_value> query(std::string_view name) const override;
+  const void* find_extension(std::string_view name) const override;
 
-  // As `run`, for clean-up.
-  void clean_up(const std::function<void()>& body) const;
+  DeviceAddress allocate(uint64_t size) override;
+  void free(DeviceAddress start) override;
+  void* allocate_pinned(uint64_t size) override;
+  void free_pinned(void* start) override;
+  void check_import(DeviceAddress start, uint64_t size) const override;
 
-  // As `run`, giving `enqueue` the stream's handle. With no stream, it uses its own and waits.
-  template <typename Enqueue>
-  tn_status submit(tn_driver_stream* stream, Enqueue&& enqueue) const {
-    return run([&] {
-      std::forward<Enqueue>(enqueue)(stream == nullptr ? own_stream.get() : stream->handle);
-      if (stream == nullptr) {
-        tenon::cuda::call(tenon::cuda::driver_api().synchronize_stream, own_stream.get());
-      }
-    });
-  }
+  std::unique_ptr<driver::VendorStream> create_stream() override;
+  std::unique_ptr<driver::VendorStream> import_stream(void* stream) override;
+  void* create_event(bool timing) override;
+  void destroy_event(void* event) override;
+  void synchronize_event(void* event) override;
+  int64_t elapsed_ns(void* start, void* end) override;
 
   int ordinal;
   int handle;
   int architecture;  // 80 for compute capability 8.0
-  uint64_t total_memory;
+  int64_t total_memory;
   uint64_t largest_grid;
-  tenon::cuda::Compiler compiler;
-  tenon::cuda::PrimaryContext context;
-  tenon::cuda::Owned<tenon::cuda::Stream> own_stream;
-  tenon::cuda::Owned<tenon::cuda::Blas> blas;
-  tenon::driver::KernelCache cache;
+  Compiler compiler;
+  PrimaryContext context;
+  Owned<Blas> blas;
+  driver::KernelCache cache;
 };
 
-namespace tenon::cuda {
-
-inline Address address(tn_driver_binding binding) {
-  return binding.buffer == nullptr ? 0 : binding.buffer->address + binding.offset;
+inline Device& device_of(tn_driver_device* device) {
+  return static_cast<Device&>(*reinterpret_cast<driver::VendorDevice*>(device));
 }
-
-tn_status enumerate(uint32_t index, tn_driver_device_info* out_info);
-tn_status open(uint32_t index, const tn_named_value* options, uint32_t option_count,
-               tn_driver_device** out_device);
-tn_status query(tn_driver_device* device, const char* name, tn_value* out_value);
 
 }  // namespace tenon::cuda

@@ -1,64 +1,51 @@
-// The CUDA driver's table.
-#include "drivers/common/extensions.h"
-#include "drivers/cuda/collectives.h"
+// The CUDA driver's entry point.
 #include "drivers/cuda/device.h"
-#include "drivers/cuda/kernels.h"
 #include "drivers/cuda/matmul.h"
-#include "drivers/cuda/memory.h"
-#include "drivers/cuda/streams.h"
 
 namespace tenon::cuda {
 namespace {
 
-const tn_native_handles_extension native_handles{
-    .size = sizeof native_handles,
-    .buffer_handle = buffer_address,
-    .buffer_address = buffer_address,
-    .stream_handle = stream_handle,
-    .import_buffer = import_buffer,
-    .import_stream = import_stream,
-};
+constexpr int oldest_version = 12000;
 
-const void* find_extension(tn_driver_device* /*device*/, const char* name) {
-  if (std::string_view(name) == TN_EXTENSION_COLLECTIVES) {
-    return find_collectives();
+// NVRTC and cuBLASLt are large, so they are loaded only once there is known to be a GPU.
+int count_devices() {
+  call(driver_api().init, 0U);
+  const int count = get<int>(driver_api().device_count);
+  if (count == 0) {
+    return 0;
   }
-  return driver::choose_extension(name, {
-                                            {TN_EXTENSION_KERNELS, &kernels},
-                                            {TN_EXTENSION_NATIVE_HANDLES, &native_handles},
-                                            {TN_EXTENSION_PINNED_MEMORY, &pinned_memory},
-                                            {TN_EXTENSION_STREAMS, &streams},
-                                            {TN_EXTENSION_TIMESTAMPS, &timestamps},
-                                        });
+  if (const int version = get<int>(driver_api().get_version); version < oldest_version) {
+    driver::unsupported("NVIDIA's driver offers CUDA {}.{}, and 12.0 or later is needed",
+                        version / 1000, version % 1000 / 10);
+  }
+  compiler_api();
+  blas_api();
+  return count;
 }
 
-const tn_driver table{
-    .size = sizeof table,
-    .abi_major = TN_ABI_MAJOR,
-    .abi_minor = TN_ABI_MINOR,
+std::string describe_device(int ordinal) {
+  char name[sizeof tn_driver_device_info::description] = "";
+  call(driver_api().device_name, name, static_cast<int>(sizeof name),
+       get<int>(driver_api().get_device, ordinal));
+  return name;
+}
+
+std::unique_ptr<driver::VendorDevice> open_device(int ordinal) {
+  return std::make_unique<Device>(ordinal);
+}
+
+constexpr driver::Vendor nvidia{
     .name = "cuda",
-    .operators = operators.data(),
-    .operator_count = operators.size(),
-    .enumerate = enumerate,
-    .open = open,
-    .close = [](tn_driver_device* device) { delete device; },
-    .query = query,
-    .allocate = allocate,
-    .free = free,
-    .write = write,
-    .read = read,
-    .copy = copy,
-    .create_plan = create_plan,
-    .destroy_plan = destroy_plan,
-    .launch = launch,
-    .find_extension = find_extension,
+    .kind = TN_DEVICE_GPU,
+    .count_devices = count_devices,
+    .describe = describe_device,
+    .open = open_device,
+    .operators = matmul_rows,
 };
 
 }  // namespace
 }  // namespace tenon::cuda
 
 tn_status tenon_driver_entry(const tn_driver_host* host, const tn_driver** out_driver) {
-  tenon::driver::host = host;
-  *out_driver = &tenon::cuda::table;
-  return TN_OK;
+  return tenon::driver::enter_vendor_driver(tenon::cuda::nvidia, host, out_driver);
 }

@@ -26,15 +26,16 @@ tn_status get_limits(tn_driver_device* device, tn_kernel_limits* out_limits) {
   return driver::guarded([&] {
     out_limits->dialect_level = 1;
     out_limits->block_threads = block_threads;
-    out_limits->local_memory_size = device->attribute(DeviceAttribute::max_shared_memory_per_block);
+    out_limits->local_memory_size =
+        device_of(device).attribute(DeviceAttribute::max_shared_memory_per_block);
     out_limits->supports_f64 = 1;
   });
 }
 
 tn_status build_kernel(tn_driver_device* device, const tn_kernel_source* source,
                        tn_driver_kernel** out_kernel) {
-  return device->run([&] {
-    const Compiler& compiler = device->compiler;
+  return device_of(device).run([&] {
+    const Compiler& compiler = device_of(device).compiler;
     const std::string text = Compiler::complete(source->text);
     auto kernel = std::make_unique<tn_driver_kernel>();
     const auto load = [&](const std::string& image) {
@@ -42,22 +43,22 @@ tn_status build_kernel(tn_driver_device* device, const tn_kernel_source* source,
       kernel->function = get<Function>(driver_api().get_function, kernel->module.get(), "tn_main");
     };
     // An image depends on the device only through the architecture, which is in the options.
-    device->cache.load_or_compile({"cuda", compiler.version(), compiler.options(), text}, load,
-                                  [&] {
-                                    std::string image = compiler.compile(text, source->name);
-                                    load(image);
-                                    return image;
-                                  });
+    device_of(device).cache.load_or_compile(
+        {"cuda", compiler.version(), compiler.options(), text}, load, [&] {
+          std::string image = compiler.compile(text, source->name);
+          load(image);
+          return image;
+        });
     *out_kernel = kernel.release();
   });
 }
 
 void destroy_kernel(tn_driver_device* device, tn_driver_kernel* kernel) {
-  device->clean_up([&] { kernel->module.reset(); });
+  device_of(device).clean_up([&] { kernel->module.reset(); });
   delete kernel;
 }
 
-void enqueue(const tn_driver_device& device, Stream stream, const tn_kernel_launch& launch) {
+void enqueue(const Device& device, Stream stream, const tn_kernel_launch& launch) {
   Grid grid{.fault = address(launch.fault), .fault_code = launch.fault_code};
   std::transform(launch.buffers, launch.buffers + launch.buffer_count, grid.buffers.begin(),
                  address);
@@ -76,14 +77,14 @@ void enqueue(const tn_driver_device& device, Stream stream, const tn_kernel_laun
 }
 
 // For a launch that was given no fault word.
-void run_and_check(const tn_driver_device& device, Stream stream, tn_kernel_launch launch) {
+void run_and_check(const Device& device, Stream stream, tn_kernel_launch launch) {
   uint32_t faulted = 0;
-  tn_driver_buffer word{get<Address>(driver_api().allocate, sizeof faulted)};
-  const auto release = [](const tn_driver_buffer* buffer) {
+  driver::VendorBuffer word{get<Address>(driver_api().allocate, sizeof faulted)};
+  const auto release = [](const driver::VendorBuffer* buffer) {
     attempt([&] { call(driver_api().free, buffer->address); });
   };
-  const std::unique_ptr<tn_driver_buffer, decltype(release)> owner(&word);
-  launch.fault = {&word, 0};
+  const std::unique_ptr<driver::VendorBuffer, decltype(release)> owner(&word);
+  launch.fault = {reinterpret_cast<tn_driver_buffer*>(&word), 0};
   launch.fault_code = 1;
   call(driver_api().write, word.address, &faulted, sizeof faulted, stream);
   enqueue(device, stream, launch);
@@ -96,11 +97,13 @@ void run_and_check(const tn_driver_device& device, Stream stream, tn_kernel_laun
 
 tn_status launch_kernel(tn_driver_device* device, tn_driver_stream* stream,
                         const tn_kernel_launch* launch) {
-  return device->submit(stream, [&](Stream handle) {
+  Device& gpu = device_of(device);
+  return gpu.submit(stream, [&](driver::VendorStream& queue) {
+    Stream handle = handle_of(queue);
     if (launch->reports_faults != 0 && launch->fault.buffer == nullptr) {
-      run_and_check(*device, handle, *launch);
+      run_and_check(gpu, handle, *launch);
     } else {
-      enqueue(*device, handle, *launch);
+      enqueue(gpu, handle, *launch);
     }
   });
 }

@@ -33,13 +33,6 @@ tn_status status_of(Result result) {
   }
 }
 
-template <typename Code>
-[[noreturn]] void raise(tn_status status, std::string_view function, std::string_view cause,
-                        Code code) {
-  throw driver::Failure(status, fmt::format("{} failed with {}", function, cause),
-                        static_cast<int>(code));
-}
-
 }  // namespace
 
 // These are never destroyed, since handles may be released by the application's static destructors.
@@ -70,36 +63,26 @@ void check(Result result, std::string_view function) {
   driver_api().error_name(result, &name);
   driver_api().error_text(result, &text);
   const bool known = name != nullptr && text != nullptr;
-  raise(status_of(result), function,
-        known ? fmt::format("{} ({})", name, text)
-              : fmt::format("CUDA error {}", static_cast<int>(result)),
-        result);
+  driver::fail_call(status_of(result), function,
+                    known ? fmt::format("{} ({})", name, text)
+                          : fmt::format("CUDA error {}", static_cast<int>(result)),
+                    result);
 }
 
 void check(CompilerResult result, std::string_view function) {
   if (result != CompilerResult::success) {
-    raise(result == CompilerResult::out_of_memory ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER,
-          function, compiler_api().error_name(result), result);
+    driver::fail_call(
+        result == CompilerResult::out_of_memory ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER,
+        function, compiler_api().error_name(result), result);
   }
 }
 
 void check(BlasResult result, std::string_view function) {
   if (result != BlasResult::success) {
-    raise(result == BlasResult::allocation_failed ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER,
-          function, blas_api().error_name(result), result);
+    driver::fail_call(
+        result == BlasResult::allocation_failed ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER,
+        function, blas_api().error_name(result), result);
   }
-}
-
-void attempt(const std::function<void()>& body) noexcept {
-  try {
-    body();
-  } catch (const std::exception& exception) {
-    driver::host.load()->log(TN_LOG_INFO, exception.what());
-  }
-}
-
-void Destroy::operator()(Stream stream) const {
-  attempt([&] { call(driver_api().destroy_stream, stream); });
 }
 
 void Destroy::operator()(Module module) const {

@@ -13,6 +13,7 @@ namespace tenon::cuda {
 namespace {
 
 using driver::NodeView;
+using driver::pointer;
 using driver::unsupported;
 
 // The tensor-core kernels need this of every address.
@@ -146,21 +147,20 @@ ComputeType compute_type(DataType type) {
   return type == DataType::f32 ? ComputeType::f32_pedantic : ComputeType::f32;
 }
 
-void* pointer(Address device_address) {
-  return reinterpret_cast<void*>(device_address);
-}
-
-class Plan {
+class Plan : public driver::VendorPlan {
  public:
   Plan(Blas blas, const NodeView& node) : Plan(blas, node, describe(node)) {}
 
   // The runtime aligns workspace only to the element, so there is room to round up.
-  uint64_t workspace_size() const {
+  uint64_t workspace_size() const override {
     const uint64_t size = std::max(aligned_.workspace_size, unaligned_.workspace_size);
     return size == 0 ? 0 : size + workspace_alignment;
   }
 
-  void enqueue(const tn_driver_launch& launch, Stream stream) const {
+  bool is_reproducible() const override { return false; }
+
+  void enqueue(const tn_driver_launch& launch, driver::VendorStream& queue) const override {
+    Stream stream = handle_of(queue);
     const Address a = address(launch.inputs[0]);
     const Address b = address(launch.inputs[1]);
     const Address c = address(launch.outputs[0]);
@@ -248,25 +248,13 @@ class Plan {
 
 }  // namespace
 
-tn_status create_plan(tn_driver_device* device, const tn_driver_node* node,
-                      tn_driver_plan_info* out_info, tn_driver_plan** out_plan) {
-  return device->run([&] {
-    auto plan = std::make_unique<Plan>(device->blas.get(), NodeView(*node));
-    out_info->workspace_size = plan->workspace_size();
-    out_info->irreproducible = 1;
-    *out_plan = reinterpret_cast<tn_driver_plan*>(plan.release());
-  });
-}
-
-void destroy_plan(tn_driver_device* /*device*/, tn_driver_plan* plan) {
-  delete reinterpret_cast<Plan*>(plan);
-}
-
-tn_status launch(tn_driver_device* device, tn_driver_stream* stream,
-                 const tn_driver_launch* launch) {
-  return device->submit(stream, [&](Stream handle) {
-    reinterpret_cast<const Plan*>(launch->plan)->enqueue(*launch, handle);
-  });
+// No activation is declared: cuBLASLt's GELU is an approximation, and its ReLU promises nothing
+// about NaN.
+std::vector<driver::PlanRow> matmul_rows() {
+  const auto plan = [](driver::VendorDevice& device, const NodeView& node) {
+    return std::make_unique<Plan>(static_cast<Device&>(device).blas.get(), node);
+  };
+  return {{"matmul", "", 2, plan}, {"linear", "", 3, plan}};
 }
 
 }  // namespace tenon::cuda

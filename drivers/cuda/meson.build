@@ -13,7 +13,6 @@ cuda_module = shared_module(
   'kernels.cpp',
   'libraries.cpp',
   'matmul.cpp',
-  'memory.cpp',
   'streams.cpp',
   custom_target(
     input: meson.project_source_root() / 'kernels/primitives/targets/cuda.h',
@@ -21,7 +20,7 @@ cuda_module = shared_module(
     command: [embed, '@OUTPUT@', 'tenon::cuda', 'target_header', '@INPUT@'],
   ),
   implicit_include_directories: false,
-  dependencies: vendor_support_dep,
+  dependencies: vendor_driver_dep,
   install: true,
   install_dir: driver_install_dir,
 )

@@ -7,9 +7,9 @@
 namespace tenon::testing {
 namespace {
 
-using cuda_double::call_count;
 using cuda_double::settings;
 using doctest::Contains;
+using vendor_double::call_count;
 using Floats = std::vector<float>;
 
 // Another CUDA library in the same process, at work in a device's primary context.
@@ -45,13 +45,13 @@ TEST_CASE_FIXTURE(CudaDouble,
   const Device device = open();
   {
     const Neighbour cuda(device);
-    CHECK(cuda_double::live_objects().c_str() == Contains("1 device memory"));
+    CHECK(vendor_double::live_objects().c_str() == Contains("1 device memory"));
     cuda.api.copy(cuda.address + 40, cuda.address, 32, cuda.stream);
-    CHECK(cuda_double::take_violations().empty());
+    CHECK(vendor_double::take_violations().empty());
     cuda.api.synchronize_stream(cuda.stream);
-    CHECK(cuda_double::take_violations().at(0).c_str() == Contains("one live allocation"));
+    CHECK(vendor_double::take_violations().at(0).c_str() == Contains("one live allocation"));
     std::jthread([&] { cuda.api.free(cuda.address); }).join();
-    CHECK(cuda_double::take_violations().at(0).c_str() == Contains("context must be current"));
+    CHECK(vendor_double::take_violations().at(0).c_str() == Contains("context must be current"));
   }
 }
 
@@ -169,11 +169,11 @@ TEST_CASE_FIXTURE(CudaDouble,
   for (int calls_before = 0; struck; ++calls_before) {
     CAPTURE(calls_before);
     constexpr int unknown_error = 999;
-    cuda_double::inject(unknown_error, calls_before);
+    vendor_double::inject(unknown_error, calls_before);
     errors += failure_of(work).empty() ? 0 : 1;
-    struck = cuda_double::end_injection();
-    REQUIRE(cuda_double::live_objects() == "");
-    for (const std::string& violation : cuda_double::take_violations()) {
+    struck = vendor_double::end_injection();
+    REQUIRE(vendor_double::live_objects() == "");
+    for (const std::string& violation : vendor_double::take_violations()) {
       FAIL_CHECK(violation);
     }
   }

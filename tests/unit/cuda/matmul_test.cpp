@@ -4,7 +4,7 @@
 namespace tenon::testing {
 namespace {
 
-using cuda_double::call_count;
+using vendor_double::call_count;
 
 struct Outcome {
   std::vector<uint8_t> bytes;
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(CudaDouble,
 
 TEST_CASE_FIXTURE(CudaDouble, "a failure in cuBLASLt keeps its name") {
   constexpr int execution_failed = 13;
-  cuda_double::inject(execution_failed, 0, "cublasLtMatmul");
+  vendor_double::inject(execution_failed, 0, "cublasLtMatmul");
   CHECK_FAILS(run(open(), {"matmul", {dense(TN_F32, {3, 5}), dense(TN_F32, {5, 7})}}),
               TN_ERROR_DRIVER, "cublasLtMatmul failed with CUBLAS_STATUS_EXECUTION_FAILED");
 }

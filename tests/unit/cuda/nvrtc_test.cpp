@@ -19,8 +19,8 @@ TEST_CASE("every portable kernel compiles to machine code for sm_80 and sm_90") 
       CHECK_NOTHROW(device.build_text(std::string(variant), portable::variant_text(variant)));
     }
   }
-  CHECK(cuda_double::call_count("cuModuleGetFunction") == 2 * portable::variant_names().size());
-  CHECK(cuda_double::call_count("nvrtcVersion") == 0);
+  CHECK(vendor_double::call_count("cuModuleGetFunction") == 2 * portable::variant_names().size());
+  CHECK(vendor_double::call_count("nvrtcVersion") == 0);
 }
 
 TEST_CASE("the source that is generated for a fused group compiles") {

@@ -18,6 +18,16 @@ TEST_CASE("the first library that loads gives its functions") {
   CHECK_THROWS_WITH(library.find("absent"), Contains("libm.so.6 does not export absent"));
 }
 
+TEST_CASE("an optional function that is absent fails only when it is wanted, with the reason") {
+  const SharedLibrary library(variable, {"libm.so.6"});
+  const OptionalSymbol<"hypot", double(double, double)> hypot(library);
+  const OptionalSymbol<"absent", double(double)> absent(library);
+  CHECK(hypot(3, 4) == 5);
+  CHECK_FALSE(absent.exists());
+  CHECK_THROWS_WITH(absent.require(), Contains("libm.so.6 does not export absent"));
+  CHECK_THROWS_WITH(absent(1), Contains("libm.so.6 does not export absent"));
+}
+
 TEST_CASE("a missing library is reported with each name tried and the way to supply it") {
   for (const char* part : {"libtenon-absent.so.2: ", "libtenon-absent.so.1: ", variable}) {
     CHECK_THROWS_WITH(SharedLibrary(variable, {"libtenon-absent.so.2", "libtenon-absent.so.1"}),

@@ -163,7 +163,7 @@ DOUBLE_EXPORT int cuDevicePrimaryCtxRelease_v2(int device) {
       return;
     }
     for (const auto& [handle, object] : objects()) {
-      require(object->context != context,
+      require(static_cast<const cuda::Object&>(*object).context != context,
               std::string("the context must outlive its ") + object->kind);
     }
     require(std::ranges::count(context_stack(), context) == 0, "the context must not be current");

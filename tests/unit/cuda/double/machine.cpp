@@ -1,43 +1,14 @@
 #include "tests/unit/cuda/double/machine.h"
 
-#include <fmt/core.h>
-
-#include <cstdlib>
-#include <mutex>
 #include <thread>
 #include <utility>
-
-void tenon::cuda::Queue::run_until(uint64_t count) {
-  while (done < count || is_blocked) {
-    if (is_blocked) {
-      cuda_double::let_others_in();
-      continue;
-    }
-    const std::function<void()> work = std::move(pending.front());
-    pending.pop_front();
-    ++done;
-    work();
-  }
-}
 
 namespace tenon::cuda_double {
 namespace {
 
-struct Injection {
-  int code;
-  int calls_before;
-  std::string function;
-};
-
 struct State {
-  std::mutex mutex;
   Settings settings;
-  std::map<const void*, std::unique_ptr<cuda::Object>> objects;
   std::map<std::thread::id, std::vector<cuda::Context>> context_stacks;
-  std::map<std::string, int64_t> calls;
-  std::vector<std::string> violations;
-  std::optional<Injection> injection;
-  std::string_view function;  // the one that is running
   bool crash_next_kernel = false;
 };
 
@@ -56,57 +27,25 @@ bool destroys(std::string_view function) {
   return false;
 }
 
-void strike_if_due(std::string_view function) {
-  std::optional<Injection>& injection = state().injection;
-  if (injection && !destroys(function) &&
-      (injection->function.empty() || injection->function == function) &&
-      injection->calls_before-- == 0) {
-    if (function.ends_with("Synchronize") || function == "cuEventRecord") {
-      current_context()->ruined_by = cuda::Result::illegal_address;
-      injection->code = static_cast<int>(cuda::Result::illegal_address);
-    }
-    throw Refusal{std::exchange(injection, std::nullopt)->code};
-  }
-}
-
 }  // namespace
 
-void require(bool kept, const std::string& rule) {
-  if (kept) {
-    return;
-  }
-  const std::string violation = fmt::format("{}: {}", state().function, rule);
-  if (!settings().collect_violations) {
-    fmt::print(stderr, "misuse of CUDA in {}\n", violation);
-    std::abort();
-  }
-  state().violations.push_back(violation);
-  throw Refusal{invalid_value};
-}
-
 int enter(const char* function, const std::function<void()>& body) {
-  const std::scoped_lock lock(state().mutex);
-  state().function = function;
-  count_call(function);
-  try {
-    strike_if_due(function);
-    body();
-    return 0;
-  } catch (const Refusal& refusal) {
-    return refusal.code;
+  if (destroys(function)) {
+    return vendor_double::enter_clean_up(function, body);
   }
-}
-
-void let_others_in() {
-  const std::string_view function = state().function;
-  state().mutex.unlock();
-  std::this_thread::sleep_for(std::chrono::microseconds(100));
-  state().mutex.lock();
-  state().function = function;
-}
-
-void count_call(const char* name) {
-  ++state().calls[name];
+  bool was_injected = true;
+  const int code = vendor_double::enter(function, [&] {
+    was_injected = false;
+    body();
+  });
+  const std::string_view name = function;
+  if (!was_injected || !(name.ends_with("Synchronize") || name == "cuEventRecord")) {
+    return code;
+  }
+  return vendor_double::enter_clean_up("a crash", [] {
+    current_context()->ruined_by = cuda::Result::illegal_address;
+    throw Refusal{static_cast<int>(cuda::Result::illegal_address)};
+  });
 }
 
 std::vector<cuda::Context>& context_stack() {
@@ -117,14 +56,10 @@ cuda::Context current_context() {
   require(!context_stack().empty(), "a context must be current on this thread");
   cuda::Context context = context_stack().back();
   require(context->references > 0, "the current context must not have been released");
-  if (context->ruined_by != cuda::Result::success && !destroys(state().function)) {
+  if (context->ruined_by != cuda::Result::success && !destroys(vendor_double::running_function())) {
     throw Refusal{static_cast<int>(context->ruined_by)};
   }
   return context;
-}
-
-std::map<const void*, std::unique_ptr<cuda::Object>>& objects() {
-  return state().objects;
 }
 
 const cuda::Allocation* allocation_at(Address address) {
@@ -164,47 +99,14 @@ Settings& settings() {
   return state().settings;
 }
 
-void inject(int code, int calls_before, const std::string& function) {
-  const std::scoped_lock lock(state().mutex);
-  state().injection = {code, calls_before, function};
-}
-
-bool end_injection() {
-  const std::scoped_lock lock(state().mutex);
-  return !std::exchange(state().injection, std::nullopt).has_value();
-}
-
 void crash_next_kernel() {
-  const std::scoped_lock lock(state().mutex);
-  state().crash_next_kernel = true;
-}
-
-std::vector<std::string> take_violations() {
-  const std::scoped_lock lock(state().mutex);
-  return std::exchange(state().violations, {});
-}
-
-std::string live_objects() {
-  const std::scoped_lock lock(state().mutex);
-  std::map<std::string, int> counts;
-  for (const auto& [handle, object] : objects()) {
-    ++counts[object->kind];
-  }
-  std::string text;
-  for (const auto& [kind, count] : counts) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, kind);
-  }
-  return text;
-}
-
-int64_t call_count(const std::string& function) {
-  const std::scoped_lock lock(state().mutex);
-  return state().calls[function];
+  vendor_double::enter_clean_up(__func__, [] { state().crash_next_kernel = true; });
 }
 
 size_t context_depth() {
-  const std::scoped_lock lock(state().mutex);
-  return context_stack().size();
+  size_t depth = 0;
+  vendor_double::enter_clean_up(__func__, [&] { depth = context_stack().size(); });
+  return depth;
 }
 
 }  // namespace tenon::cuda_double

@@ -3,14 +3,7 @@
 
 namespace tenon::cuda {
 
-// One recording of an event. A wait keeps the one that it saw.
-struct Recording {
-  std::shared_ptr<Queue> queue;
-  uint64_t count = 0;
-  std::chrono::steady_clock::time_point time;
-
-  void finish() const { queue->run_until(count); }
-};
+using vendor_double::Recording;
 
 struct EventObject : Object {
   bool timing = false;
@@ -82,13 +75,8 @@ DOUBLE_EXPORT int cuEventDestroy_v2(Event event) {
 }
 
 DOUBLE_EXPORT int cuEventRecord(Event event, Stream stream) {
-  return enter(__func__, [&] {
-    const auto recording = std::make_shared<cuda::Recording>();
-    enqueue(stream, [recording] { recording->time = std::chrono::steady_clock::now(); });
-    recording->queue = stream->queue;
-    recording->count = stream->queue->done + stream->queue->pending.size();
-    use(event).recording = recording;
-  });
+  return enter(__func__,
+               [&] { use(event).recording = cuda::Recording::at_end_of(use(stream).queue); });
 }
 
 DOUBLE_EXPORT int cuEventSynchronize(Event event) {
@@ -102,8 +90,7 @@ DOUBLE_EXPORT int cuEventElapsedTime(float* milliseconds, Event start, Event end
   return enter(__func__, [&] {
     const auto time_of = [](Event event) {
       const auto recording = recording_of(event);
-      require(event->timing && recording->queue->done >= recording->count,
-              "an event must be timed and complete");
+      require(event->timing && recording->is_complete(), "an event must be timed and complete");
       return recording->time;
     };
     *milliseconds = std::chrono::duration<float, std::milli>(time_of(end) - time_of(start)).count();
