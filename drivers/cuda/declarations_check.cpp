@@ -170,10 +170,7 @@ SAME_TYPE(NcclComm, ncclComm_t);
 SAME_TYPE(NcclId, ncclUniqueId);
 
 // Ours is the start of theirs, which grows.
-template <>
-struct Theirs<NcclConfig> {
-  using Type = ncclConfig_t;
-};
+SAME_OPAQUE_TYPE(NcclConfig, ncclConfig_t);
 constexpr ncclConfig_t their_config = NCCL_CONFIG_INITIALIZER;
 static_assert(NcclConfig().magic == their_config.magic);
 static_assert(NcclConfig().version == NCCL_VERSION(2, 14, 0));
