@@ -1,4 +1,5 @@
 subdir('cpp')
+subdir('adapter')
 subdir('models')
 subdir('schemas')
 

@@ -68,6 +68,28 @@ def cli(program, tmp_path):
     return run
 
 
+@pytest.fixture
+def python(tmp_path):
+    """Runs a script in a process of its own, and gives what it printed. None unsets a variable."""
+
+    def run(script, **variables):
+        path = tmp_path / "script.py"
+        path.write_text(textwrap.dedent(script))
+        environment = {name: value for name, value in (os.environ | variables).items() if value}
+        result = subprocess.run(
+            [sys.executable, path],
+            capture_output=True,
+            text=True,
+            env=environment,
+            cwd=tmp_path,
+            timeout=300,
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout.strip()
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def vendor(build_dir, tmp_path_factory):
     """Follows docs/writing-a-driver.md, with an installed and then moved SDK and nothing else.

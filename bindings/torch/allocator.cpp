@@ -76,12 +76,11 @@ c10::DataPtr allocate_block(c10::DeviceIndex device, size_t size, std::string_vi
 }
 
 Place find_place(c10::DeviceIndex device, const void* address) {
-  tn_memory* memory = nullptr;
-  uint64_t offset = 0;
-  const tn_status status = tn_memory_find(device_at(device).get(),
-                                          reinterpret_cast<uint64_t>(address), &memory, &offset);
-  TORCH_CHECK(status == TN_OK, "the tensor's storage is empty, or was not allocated by Tenon");
-  return {Memory::adopt(memory), offset};
+  try {
+    return adapter::find_place(device_at(device), address);
+  } catch (const Error&) {
+    TORCH_CHECK(false, "the tensor's storage is empty, or was not allocated by Tenon");
+  }
 }
 
 // PyTorch also wraps bare addresses, as when it pickles a storage or slices one.

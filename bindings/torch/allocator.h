@@ -7,7 +7,11 @@
 #include <string_view>
 #include <tenon/tenon.hpp>
 
+#include "bindings/adapter/launch.h"
+
 namespace tenon::pytorch {
+
+using adapter::Place;
 
 // Allocates on the current device, for its current stream.
 c10::DeviceAllocator& device_allocator();
@@ -20,10 +24,6 @@ c10::Storage new_storage(c10::DeviceIndex device, size_t size, std::string_view 
 void resize_storage(const c10::Storage& storage, size_t size, std::string_view what);
 
 // Where a tensor's first element is.
-struct Place {
-  Memory memory;
-  uint64_t offset;
-};
 Place place_of(const at::TensorBase& tensor);
 
 // The bytes from a tensor's first element to the end of its last.

@@ -2,9 +2,10 @@
 
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <limits>
 #include <mutex>
+
+#include "bindings/adapter/numbering.h"
 
 namespace tenon::pytorch {
 namespace {
@@ -35,42 +36,6 @@ Table& table() {
 thread_local c10::DeviceIndex chosen_device = 0;
 thread_local std::array<c10::StreamId, most_devices> chosen_streams{};
 
-// Read once, so that the numbering never changes. Empty if it is not set.
-const std::string& preferred_name() {
-  static const auto* const name = [] {
-    const char* given = std::getenv("TENON_DEVICE");
-    const std::string text = given == nullptr ? "" : given;
-    return new std::string(text.ends_with(":0") ? text.substr(0, text.size() - 2) : text);
-  }();
-  return *name;
-}
-
-std::vector<std::string> list_devices() {
-  std::vector<std::string> names;
-  if (!preferred_name().empty()) {
-    names.push_back(preferred_name());
-  }
-  const uint64_t count = table().runtime.count("device");
-  for (uint64_t index = 0; index < count; ++index) {
-    std::string name = table().runtime.query("device.name", index).text();
-    if (name != preferred_name()) {
-      names.push_back(std::move(name));
-    }
-  }
-  return names;
-}
-
-// Device 0 is Tenon's default one, which is never one that has to be named.
-std::string name_to_open(c10::DeviceIndex index) {
-  if (index == 0) {
-    return preferred_name();
-  }
-  const std::vector<std::string>& names = device_names();
-  TORCH_CHECK(index < std::ssize(names), "there is no device tenon:", int{index}, "; the ",
-              names.size(), " devices are ", c10::Join(", ", names));
-  return names[index];
-}
-
 OpenDevice& opened(c10::DeviceIndex index) {
   std::atomic<OpenDevice*>& entry = table().devices.at(index);
   if (OpenDevice* known = entry.load(std::memory_order_acquire)) {
@@ -80,7 +45,7 @@ OpenDevice& opened(c10::DeviceIndex index) {
   if (entry == nullptr) {
     try {
       auto fresh = std::make_unique<OpenDevice>();
-      fresh->device = Device(table().runtime, name_to_open(index));
+      fresh->device = adapter::open_device(table().runtime, index);
       fresh->streams[0] = Stream(fresh->device);
       entry = fresh.release();
     } catch (const Error& error) {
@@ -105,8 +70,7 @@ const Runtime& runtime() {
 }
 
 const std::vector<std::string>& device_names() {
-  static const auto* const names = new std::vector(list_devices());
-  return *names;
+  return adapter::device_names(table().runtime);
 }
 
 const Device& device_at(c10::DeviceIndex index) {

@@ -8,6 +8,8 @@
 #include <tenon/tenon.hpp>
 #include <vector>
 
+#include "bindings/adapter/launch.h"
+
 namespace tenon::pytorch {
 
 constexpr c10::DeviceType device_type = c10::DeviceType::PrivateUse1;
@@ -16,7 +18,7 @@ constexpr c10::DeviceType device_type = c10::DeviceType::PrivateUse1;
 void use_runtime(Runtime runtime);
 const Runtime& runtime();
 
-// As `tenon devices` lists them, but with TENON_DEVICE first. This loads every driver.
+// By index. This loads every driver.
 const std::vector<std::string>& device_names();
 
 // Opens it at the first call. Device 0 needs no list if TENON_DEVICE names it.
@@ -45,11 +47,8 @@ template <typename Work>
 auto on_stream(c10::Stream chosen, std::string_view what, const Work& work) {
   const Stream& stream = stream_of(chosen);
   try {
-    return work(stream);
+    return adapter::recovering(stream, [&] { return work(stream); });
   } catch (const Error& error) {
-    if (error.status() == TN_ERROR_OUT_OF_RANGE) {
-      stream.clear_error();
-    }
     raise(error, what);
   }
 }

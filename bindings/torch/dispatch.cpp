@@ -5,60 +5,16 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
-#include <list>
 #include <mutex>
 #include <string_view>
 #include <unordered_map>
 
+#include "bindings/adapter/recent.h"
 #include "bindings/torch/devices.h"
 #include "bindings/torch/generator.h"
 
 namespace tenon::pytorch {
 namespace {
-
-// A transformer's training step needs about 60 for each shape of its batch.
-constexpr size_t kept_translations = 4096;
-
-// The most recently used translations.
-class TranslationCache {
- public:
-  std::shared_ptr<const Translation> find(const Signature& signature) {
-    const std::lock_guard lock(mutex_);
-    const auto found = places_.find(bytes_of(signature));
-    if (found == places_.end()) {
-      return nullptr;
-    }
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return found->second->translation;
-  }
-
-  void keep(const Signature& signature, std::shared_ptr<const Translation> translation) {
-    const std::lock_guard lock(mutex_);
-    if (places_.contains(bytes_of(signature))) {
-      return;
-    }
-    entries_.push_front({std::string(bytes_of(signature)), std::move(translation)});
-    places_.emplace(entries_.front().key, entries_.begin());
-    if (entries_.size() > kept_translations) {
-      places_.erase(entries_.back().key);
-      entries_.pop_back();
-    }
-  }
-
- private:
-  struct Entry {
-    std::string key;
-    std::shared_ptr<const Translation> translation;
-  };
-
-  static std::string_view bytes_of(const Signature& signature) {
-    return {reinterpret_cast<const char*>(signature.data()), signature.size_in_bytes()};
-  }
-
-  std::mutex mutex_;
-  std::list<Entry> entries_;  // the latest first
-  std::unordered_map<std::string_view, std::list<Entry>::iterator> places_;
-};
 
 // No lock is held while the translator runs, since that takes the GIL.
 class Eager {
@@ -81,14 +37,12 @@ class Eager {
   }
 
   std::shared_ptr<const Translation> translate(const Call& call) {
-    std::shared_ptr<const Translation> translation = cache_.find(call.signature);
-    if (translation == nullptr) {
-      translation = std::make_shared<const Translation>(
-          call.is_cacheable ? translator->translate(call)
-                            : Translation{.refusal = "it takes an argument of an unknown kind"});
-      cache_.keep(call.signature, translation);
-    }
-    return translation;
+    const std::string_view key(reinterpret_cast<const char*>(call.signature.data()),
+                               call.signature.size_in_bytes());
+    return cache_.find_or(key, [&] {
+      return call.is_cacheable ? translator->translate(call)
+                               : Translation{.refusal = "it takes an argument of an unknown kind"};
+    });
   }
 
   std::unique_ptr<Translator> translator;
@@ -98,7 +52,7 @@ class Eager {
  private:
   std::mutex mutex_;
   std::unordered_map<c10::OperatorName, std::vector<bool>> operands_;
-  TranslationCache cache_;
+  adapter::Recent<Translation> cache_;
 };
 
 c10::IValue make_result(const c10::Type& type, const std::vector<int64_t>& numbers,

@@ -3,6 +3,7 @@
 #include <ATen/Dispatch_v2.h>
 #include <ATen/native/Resize.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -44,16 +45,19 @@ uint64_t encode(const c10::IValue& slot, const Source& source, const std::string
 }
 
 // The inputs of one launch.
-class Inputs {
- public:
+struct Inputs {
   Inputs(const Program& program, const Slots& slots, RandomState random)
-      : program_(program), slots_(slots), numbers_(program.sources.size()) {
+      : numbers(program.sources.size()) {
+    const bool has_state =
+        std::ranges::count(program.sources, Source::Kind::state, &Source::kind) != 0;
     for (const Source& source : program.sources) {
-      uint64_t& number = numbers_[bindings_.size()];
-      if (source.kind == Source::Kind::tensor || source.kind == Source::Kind::state) {
-        bindings_.push_back(bind(slots[source.index].toTensor()));
+      const bool is_state = source.kind == Source::Kind::state;
+      if (is_state || source.kind == Source::Kind::tensor) {
+        const at::Tensor& tensor = slots[source.index].toTensor();
+        operands.push_back({bind(tensor), has_state ? span_of(tensor) : 0, is_state});
         continue;
       }
+      uint64_t& number = numbers[operands.size()];
       if (source.kind == Source::Kind::seed) {
         number = random.seed;
       } else if (source.kind == Source::Kind::offset) {
@@ -61,47 +65,12 @@ class Inputs {
       } else {
         number = encode(slots[source.index], source, program.name);
       }
-      bindings_.push_back({.scalar = &number});
+      operands.push_back({.binding = {.scalar = &number}});
     }
   }
 
-  // A launch may not read what it writes through another binding, so such a one gets a copy.
-  void separate_from_state(const Stream& stream) {
-    for (size_t written = 0; written < bindings_.size(); ++written) {
-      if (program_.sources[written].kind != Source::Kind::state) {
-        continue;
-      }
-      for (size_t read = 0; read < bindings_.size(); ++read) {
-        if (overlap(written, read) && program_.sources[read].kind == Source::Kind::tensor) {
-          const tn_binding from = bindings_[read];
-          const Memory& copy = copies_.emplace_back(device_at(program_.device), span(read),
-                                                    TN_MEMORY_DEVICE, stream.get());
-          stream.copy(copy, 0, Memory::share(from.memory), from.offset, span(read));
-          bindings_[read] = {copy.get(), 0, nullptr};
-        }
-      }
-    }
-  }
-
-  [[nodiscard]] const tn_binding* data() const { return bindings_.data(); }
-
- private:
-  [[nodiscard]] uint64_t span(size_t input) const {
-    return span_of(slots_[program_.sources[input].index].toTensor());
-  }
-
-  [[nodiscard]] bool overlap(size_t first, size_t second) const {
-    const tn_binding& left = bindings_[first];
-    const tn_binding& right = bindings_[second];
-    return left.memory == right.memory && left.memory != nullptr &&
-           left.offset < right.offset + span(second) && right.offset < left.offset + span(first);
-  }
-
-  const Program& program_;
-  const Slots& slots_;
-  c10::SmallVector<uint64_t, usual_operands> numbers_;
-  c10::SmallVector<tn_binding, usual_operands> bindings_;
-  std::vector<Memory> copies_;
+  c10::SmallVector<uint64_t, usual_operands> numbers;
+  c10::SmallVector<adapter::Operand, usual_operands> operands;
 };
 
 }  // namespace
@@ -112,10 +81,10 @@ void Program::run(Slots& slots, const at::Generator& generator) const {
     at::native::resize_output_check(slots[slot].toTensor(), layout.sizes);
     lay_out(slots[slot].toTensor(), layout.sizes, layout.strides, name);
   }
-  c10::SmallVector<tn_binding, usual_operands> targets;
+  c10::SmallVector<adapter::Operand, usual_operands> targets;
   for (const Layout& layout : outputs) {
     slots.emplace_back(new_tensor(device, layout, name));
-    targets.push_back(bind(slots.back().toTensor()));
+    targets.push_back({bind(slots.back().toTensor()), 0, true});
   }
   if (!compiled) {
     return;
@@ -125,15 +94,9 @@ void Program::run(Slots& slots, const at::Generator& generator) const {
     random =
         reserve_random(generator.defined() ? generator : default_generator(device), random_blocks);
   }
-  Inputs inputs(*this, slots, random);
+  const Inputs inputs(*this, slots, random);
   on_stream(current_stream(device), name, [&](const Stream& stream) {
-    inputs.separate_from_state(stream);
-    const tn_launch launch{.size = sizeof(tn_launch),
-                           .inputs = inputs.data(),
-                           .outputs = targets.data(),
-                           .input_count = count_of(sources),
-                           .output_count = count_of(targets)};
-    check(tn_operator_launch(compiled.get(), stream.get(), &launch));
+    adapter::launch(compiled, device_at(device), stream, inputs.operands, targets);
   });
 }
 

@@ -28,6 +28,9 @@ CCACHE = {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "true"}
 # The subcommands whose program is not named after them.
 SHARED_PROGRAMS = dict.fromkeys(("run", "bench", "explain", "compare"), "tenon-onnx")
 
+# The package that each framework's option builds for.
+FRAMEWORKS = {"torch": "torch", "paddle": "paddlepaddle", "mindspore": "mindspore"}
+
 Target = dict[str, Any]
 
 
@@ -45,19 +48,25 @@ class Build:
         configured = (self.folder / "build.ninja").exists()
         previous = json.loads(stamp.read_text()) if configured and stamp.exists() else {}
         tests = tests or previous.get("tests", False)
-        torch = virtualenv.installed_version("torch")
+        versions = {
+            option: virtualenv.installed_version(package) for option, package in FRAMEWORKS.items()
+        }
+        has_python = "-Dpython=enabled" in self.options
         options = [
             *self.options,
             f"-Dtests={str(tests).lower()}",
             # In CI, a part whose dependency is missing must not switch itself off.
             f"-Dauto_features={'enabled' if IN_CI else 'auto'}",
-            # It is several GB, so only the commands that need it install it.
-            f"-Dtorch={'auto' if torch and '-Dpython=enabled' in self.options else 'disabled'}",
+            # They are several GB, so only the commands that need them install them.
+            *(
+                f"-D{option}={'auto' if version and has_python else 'disabled'}"
+                for option, version in versions.items()
+            ),
         ]
         current = {
             "tests": tests,
             "options": options,
-            "torch": torch,
+            "frameworks": versions,
             "absent": [package.debian_name for package in packages.missing(packages.BENCH)],
         }
         if current == previous:

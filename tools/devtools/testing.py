@@ -14,7 +14,11 @@ from devtools.shell import ROOT, DevError, UsageError, lock, succeeds
 
 Tally = Counter[str]
 OUTCOMES = ("passed", "failed", "skipped")
-PYTORCH_TESTS = "tests/frameworks/pytorch"
+# A framework changes its ways once it has a device, so each of these gets a process of its own.
+ADAPTER_TESTS = sorted(
+    str(path.parent.relative_to(ROOT)) for path in ROOT.glob("tests/frameworks/*/conftest.py")
+)
+OTHER_FRAMEWORK_TESTS = ["tests/frameworks", *(f"--ignore={folder}" for folder in ADAPTER_TESTS)]
 
 
 def checked(tally: Tally, runner_succeeded: bool) -> Tally:
@@ -61,9 +65,7 @@ def quick() -> Tally:
 def frameworks() -> Tally:
     prepare(packages.TEST, ["runtime", "test", "frameworks"], tests=True)
     MAIN_BUILD.compile()
-    # PyTorch changes its ways once it has a device, so the other tests get a process without one.
-    others = run_pytest("tests/frameworks", f"--ignore={PYTORCH_TESTS}")
-    return others + run_pytest(PYTORCH_TESTS)
+    return sum(map(run_pytest, ADAPTER_TESTS), run_pytest(*OTHER_FRAMEWORK_TESTS))
 
 
 def long() -> Tally:
@@ -78,13 +80,14 @@ def long() -> Tally:
 def models() -> Tally:
     prepare(packages.TEST, ["runtime", "test", "frameworks"], tests=True)
     MAIN_BUILD.compile()
-    return run_pytest("-m", "full", "tests/frameworks", f"--ignore={PYTORCH_TESTS}")
+    return run_pytest("-m", "full", *OTHER_FRAMEWORK_TESTS)
 
 
 def training() -> Tally:
     prepare(packages.TRAINING, ["runtime", "test", "frameworks", "reviews"], tests=True)
     MAIN_BUILD.compile()
-    return run_pytest("-m", "full", "--capture=tee-sys", PYTORCH_TESTS)
+    options = ["-m", "full", "--capture=tee-sys"]
+    return sum((run_pytest(*options, folder) for folder in ADAPTER_TESTS), Tally())
 
 
 def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:

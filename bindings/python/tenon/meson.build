@@ -1,6 +1,7 @@
 # The build tree holds a whole package, so that PYTHONPATH=build/bindings/python imports it.
 python_sources = files(
   '__init__.py',
+  '_adapters.py',
   '_communicator.py',
   '_device.py',
   '_dtypes.py',

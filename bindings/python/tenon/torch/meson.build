@@ -27,7 +27,7 @@ endforeach
 subdir('_rules')
 
 configure_file(
-  input: 'built_for.txt.in',
+  input: '../built_for.txt.in',
   output: 'built_for.txt',
   configuration: {'VERSION': torch_dep.found() ? torch_version : ''},
   install_dir: interpreter.get_install_dir() / 'tenon/torch',
@@ -39,7 +39,7 @@ if torch_dep.found()
     '_extension',
     torch_sources,
     include_directories: root_include,
-    dependencies: [torch_dep, tenon_cpp_dep, interpreter.dependency(include_type: 'system')],
+    dependencies: [torch_dep, adapter_dep, interpreter.dependency(include_type: 'system')],
     subdir: 'tenon/torch',
     install: true,
     install_rpath: '$ORIGIN' / fs.relative_to(library_dir, python_install_dir / 'tenon/torch'),
