@@ -8,8 +8,9 @@ import time
 
 import numpy as np
 import torch
+from fashion_mnist import CLASSES
 from paired import milliseconds, ratio
-from resnet import CLASSES, make_resnet
+from pytorch_resnet import make_resnet
 from torch import distributed, nn
 
 import tenon.torch

@@ -86,7 +86,7 @@ if interpreter.found()
       'peers data parallel',
       mpirun,
       args: two_ranks + [interpreter.full_path(), '-u', files('data_parallel.py')],
-      env: environment({'PYTHONPATH': python_path + (meson.project_source_root() / 'examples/pytorch')}),
+      env: environment({'PYTHONPATH': python_path + (meson.project_source_root() / 'examples/training')}),
       depends: driver_modules,
       timeout: 600,
     )

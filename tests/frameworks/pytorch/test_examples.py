@@ -21,7 +21,7 @@ def accuracy(root, tmp_path_factory, mpirun):
         folder = tmp_path_factory.mktemp(name)
         command = [
             sys.executable,
-            root / f"examples/pytorch/{name}.py",
+            root / f"examples/training/pytorch_{name}.py",
             "--output",
             folder,
             *options,
