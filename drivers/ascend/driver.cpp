@@ -1,0 +1,63 @@
+// The Ascend driver's entry point.
+#include "drivers/ascend/device.h"
+#include "drivers/ascend/operators.h"
+
+namespace tenon::ascend {
+namespace {
+
+// A framework in the process may have started CANN already. It is left running for the same reason.
+bool start_cann() {
+  const Result result = runtime_api().init(nullptr);
+  if (result != Result::already_initialized) {
+    check(result, runtime_api().init.name);
+  }
+  return succeeds(result);
+}
+
+// The operators' libraries are large, so they are loaded only once there is known to be a card.
+int count_devices() {
+  [[maybe_unused]] static const bool was_first = start_cann();
+  const auto count = get<uint32_t>(runtime_api().device_count);
+  if (count > 0) {
+    descriptor_api();
+    operator_library();
+  }
+  return static_cast<int>(count);
+}
+
+std::string describe_device(int /*ordinal*/) {
+  const char* name = runtime_api().chip_name();
+  return name == nullptr ? "Ascend" : name;
+}
+
+std::vector<driver::PlanRow> list_operators() {
+  std::vector<driver::PlanRow> rows;
+  for (const auto family : {elementwise_rows, movement_rows, product_rows, reduction_rows}) {
+    for (Row& row : family()) {
+      const auto plan = [write = std::move(row.write)](driver::VendorDevice& /*device*/,
+                                                       const NodeView& node) {
+        auto recipe = std::make_unique<Recipe>();
+        write(*recipe, node);
+        return recipe;
+      };
+      rows.push_back({row.name, row.attributes, row.input_count, plan});
+    }
+  }
+  return rows;
+}
+
+constexpr driver::Vendor huawei{
+    .name = "ascend",
+    .kind = TN_DEVICE_ACCELERATOR,
+    .count_devices = count_devices,
+    .describe = describe_device,
+    .open = open_device,
+    .operators = list_operators,
+};
+
+}  // namespace
+}  // namespace tenon::ascend
+
+tn_status tenon_driver_entry(const tn_driver_host* host, const tn_driver** out_driver) {
+  return tenon::driver::enter_vendor_driver(tenon::ascend::huawei, host, out_driver);
+}

@@ -1,0 +1,5 @@
+if not have_ascend
+  subdir_done()
+endif
+
+subdir('double')
