@@ -32,6 +32,15 @@ test(
   timeout: 600,
 )
 
+if have_ascend
+  test(
+    'collectives_ascend',
+    conformance,
+    args: level + ['--device', 'ascend', '--peers', 'ascend:1', '--filter', 'ranks=2'],
+    kwargs: on_ascend + {'env': with_cann + with_mpi},
+  )
+endif
+
 if have_cuda
   on_nccl = ['--device', 'cuda', '--peers', 'cuda:1', '--filter', 'ranks=1', '--filter', 'ranks=2']
   test(

@@ -163,21 +163,7 @@ TEST_CASE_FIXTURE(CudaDouble,
     const Floats product = evaluate<float>(device, {"matmul", {matrix, matrix}}, {{2}, {3}});
     CHECK(product == Floats{6});
   };
-  work();
-  int errors = 0;
-  bool struck = true;
-  for (int calls_before = 0; struck; ++calls_before) {
-    CAPTURE(calls_before);
-    constexpr int unknown_error = 999;
-    vendor_double::inject(unknown_error, calls_before);
-    errors += failure_of(work).empty() ? 0 : 1;
-    struck = vendor_double::end_injection();
-    REQUIRE(vendor_double::live_objects() == "");
-    for (const std::string& violation : vendor_double::take_violations()) {
-      FAIL_CHECK(violation);
-    }
-  }
-  CHECK(errors > 50);
+  CHECK(fail_each_call(work) > 50);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "tests/unit/kernel_compilers/operators.h"
 #include "tests/unit/vendor_double/control.h"
 
 namespace tenon::testing {
@@ -18,6 +19,25 @@ struct VendorDouble {
       FAIL_CHECK(violation);
     }
     CHECK(vendor_double::live_objects() == "");
+  }
+
+  // Runs `work` again and again, with each of its calls failing in turn. Nothing may leak, and no
+  // rule be broken. Gives the number of runs that ended in an error.
+  template <typename Work>
+  static int fail_each_call(const Work& work) {
+    constexpr int unknown_error = 999;
+    work();
+    int errors = 0;
+    bool struck = true;
+    for (int calls_before = 0; struck; ++calls_before) {
+      CAPTURE(calls_before);
+      vendor_double::inject(unknown_error, calls_before);
+      errors += failure_of(work).empty() ? 0 : 1;
+      struck = vendor_double::end_injection();
+      REQUIRE(vendor_double::live_objects() == "");
+      REQUIRE(broken_rules() == "");
+    }
+    return errors;
   }
 
   // The rules that were broken since it was last asked, one on each line.
