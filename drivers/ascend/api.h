@@ -25,6 +25,13 @@ enum class Result : int {
   no_more_events = 207007,
   device_out_of_memory = 207018,
   heartbeat_lost = 507010,
+  task_failed = 507011,
+  core_timeout = 507014,
+  core_exception = 507015,
+  control_core_timeout = 507017,
+  control_core_exception = 507018,
+  vector_core_timeout = 507034,
+  vector_core_exception = 507035,
   // aclnn/opdev/op_errno.h
   invalid_parameter = 161002,
   no_tiling = 561002,
@@ -67,6 +74,7 @@ struct RuntimeApi {
   // These two count references to the device's default context.
   Symbol<"aclrtSetDevice", Result(int32_t)> set_device{library};
   Symbol<"aclrtResetDevice", Result(int32_t)> reset_device{library};
+  Symbol<"aclrtSynchronizeDevice", Result()> synchronize_device{library};
   Symbol<"aclrtGetCurrentContext", Result(Context*)> get_context{library};
   Symbol<"aclrtSetCurrentContext", Result(Context)> set_context{library};
   Symbol<"aclrtSetDeviceSatMode", Result(OverflowMode)> set_overflow_mode{library};

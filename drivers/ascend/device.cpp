@@ -206,7 +206,13 @@ class Device final : public driver::VendorDevice {
   }
 
   void synchronize_event(void* event) override {
-    call(runtime_api().synchronize_event, static_cast<Event>(event));
+    try {
+      call(runtime_api().synchronize_event, static_cast<Event>(event));
+    } catch (const driver::Failure&) {
+      // The wait may have failed before the work ended, and the runtime will free what that uses.
+      succeeds(runtime_api().synchronize_device());
+      throw;
+    }
   }
 
   int64_t elapsed_ns(void* start, void* end) override {

@@ -9,8 +9,15 @@ tn_status status_of(Result result, tn_status otherwise) {
     case Result::device_out_of_memory:
     case Result::no_more_events:
       return TN_ERROR_OUT_OF_MEMORY;
-    // A kernel's crash is not among these, since other streams may still be at work.
+    // A failed task stops every stream of its context, for good.
     case Result::heartbeat_lost:
+    case Result::task_failed:
+    case Result::core_timeout:
+    case Result::core_exception:
+    case Result::control_core_timeout:
+    case Result::control_core_exception:
+    case Result::vector_core_timeout:
+    case Result::vector_core_exception:
       return TN_ERROR_DEVICE_LOST;
     default:
       return otherwise;

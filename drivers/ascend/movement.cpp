@@ -4,12 +4,14 @@
 namespace tenon::ascend {
 namespace {
 
+// Each is a call, which may pass over all of the data.
+constexpr int64_t most_ordered_additions = 256;
+
 // Turns a view round along each axis with a negative stride, and toggles that axis in `flipped`.
 Value forwards(Value value, std::vector<bool>& flipped) {
-  const auto size = static_cast<int64_t>(driver::element_size(value.dtype));
   for (int64_t axis = 0; axis < value.rank(); ++axis) {
     if (value.strides[axis] < 0) {
-      value.offset += (value.shape[axis] - 1) * value.strides[axis] * size;
+      value.offset = value.narrowed(axis, value.shape[axis] - 1).offset;
       value.strides[axis] = -value.strides[axis];
       flipped[axis] = !flipped[axis];
     }
@@ -93,24 +95,35 @@ Value last_occurrences(Recipe& recipe, const Value& indices, int64_t axis) {
   return found.swapped(axis, last);
 }
 
-// aclnn applies the updates of a repeated index in no stated order. So each is replaced by the last
-// of them, and only integers are added. `indices` broadcast to the updates.
+// aclnn applies the updates of a repeated index in no stated order. So one that replaces is first
+// made equal to the last of them, and floats are added one place of the axis at a time.
 void scatter_at(Recipe& recipe, const NodeView& node, const Value& indices) {
   const int64_t axis = node.integer("axis");
+  const int64_t count = indices.shape[axis];
   const bool adds = node.text("reduction") == "add";
-  Value updates = Value::input(node, 2);
-  if (adds && updates.dtype != TN_I32 && updates.dtype != TN_I64) {
-    unsupported("aclnn adds repeated updates in no stated order, which only i32 and i64 allow");
-  }
-  if (!adds && indices.shape[axis] > 1) {
+  const Value output = Value::output(node);
+  const auto update = [&](const Value& places, const Value& values) {
+    recipe.add(aclnn::scatter, output.reshaped(output.shape), axis, places.broadcast(values.shape),
+               values, int64_t{adds});
+  };
+  const Value updates = Value::input(node, 2);
+  if (!adds && count > 1) {
     const Value winners = recipe.temporary(updates.dtype, updates.shape);
     recipe.add(aclnn::gather_elements, updates, axis,
                last_occurrences(recipe, indices, axis).broadcast(updates.shape), winners);
-    updates = winners;
+    update(indices, winners);
+  } else if (!adds || updates.dtype == TN_I32 || updates.dtype == TN_I64) {
+    update(indices, updates);
+  } else if (!driver::is_float(updates.dtype)) {
+    unsupported("aclnn does not define a sum of {}", driver::dtype_name(updates.dtype));
+  } else if (count > most_ordered_additions) {
+    unsupported("aclnn adds in no stated order, and {} calls to keep it would be more than {}",
+                count, most_ordered_additions);
+  } else {
+    for (int64_t place = 0; place < count; ++place) {
+      update(indices.narrowed(axis, place), updates.narrowed(axis, place));
+    }
   }
-  const Value data = Value::output(node);
-  recipe.add(aclnn::scatter, data.reshaped(data.shape), axis, indices.broadcast(updates.shape),
-             updates, int64_t{adds});
 }
 
 void scatter(Recipe& recipe, const NodeView& node) {

@@ -57,6 +57,13 @@ Value Value::broadcast(const Sizes& wanted) const {
   return result;
 }
 
+Value Value::narrowed(int64_t axis, int64_t place) const {
+  Value result = *this;
+  result.offset += place * strides[axis] * static_cast<int64_t>(driver::element_size(dtype));
+  result.shape[axis] = 1;
+  return result;
+}
+
 Value Value::swapped(int64_t axis, int64_t other) const {
   Value result = *this;
   std::swap(result.shape[axis], result.shape[other]);

@@ -32,6 +32,8 @@ struct Value {
   Value reshaped(const Sizes& wanted) const;
   // Along each axis of size 1.
   Value broadcast(const Sizes& wanted) const;
+  // One place of the axis, which stays.
+  Value narrowed(int64_t axis, int64_t place) const;
   Value swapped(int64_t axis, int64_t other) const;
   // With the format that names its dimensions as a batch, channels and 1 to 3 more.
   Value as_image() const;

@@ -15,7 +15,8 @@ SharedLibrary::SharedLibrary(const char* variable, std::initializer_list<const c
   using Names = std::span<const char* const>;
   std::string reasons;
   for (const char* name : overridden ? Names(&chosen, 1) : Names(names)) {
-    handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    // Lazily, as vendors load their own: one may refer to functions that it never calls.
+    handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     if (handle_ != nullptr) {
       name_ = name;
       return;

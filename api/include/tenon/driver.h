@@ -192,7 +192,8 @@ typedef struct tn_streams_extension {
   tn_status (*wait_event)(tn_driver_device* device, tn_driver_stream* stream,
                           tn_driver_event* event);
   /* Blocks until a recorded event is complete, while other threads go on submitting. Reports a
-   * failure of the work since the stream's previous event, naming the launch's label if it can. */
+   * failure of the work since the stream's previous event, naming the launch's label if it can.
+   * That work must have ended even if this fails, since the runtime then frees what it used. */
   tn_status (*synchronize_event)(tn_driver_device* device, tn_driver_event* event);
 } tn_streams_extension;
 

@@ -54,8 +54,9 @@ TEST_CASE_FIXTURE(AscendDouble, "threads share a plan, while others open and clo
       for (int round = 0; round < rounds; ++round) {
         const Floats wanted = (thread + round) % 2 == 0 ? Floats{0, 1} : Floats{1, 0};
         const Memory x = upload(device, stream, Floats{wanted[0] * 200, wanted[1] * 200});
-        softmax.launch(stream, {x}, {x});
-        CHECK(stream.read<float>(x) == wanted);
+        const Memory result(device, dense_size(matrix));
+        softmax.launch(stream, {x}, {result});
+        CHECK(stream.read<float>(result) == wanted);
         CHECK(one_plus_two(open("ascend:1")) == 3);
       }
     });
@@ -98,10 +99,11 @@ TEST_CASE_FIXTURE(AscendDouble, "exhausted memory is reported in CANN's words") 
   CHECK(one_plus_two(device) == 3);
 }
 
-TEST_CASE_FIXTURE(AscendDouble, "a kernel that crashes is reported, and spares other devices") {
+TEST_CASE_FIXTURE(AscendDouble, "a kernel that crashes loses its device and no other") {
   const Device device = open();
   settings().crashes_next_kernel = true;
-  CHECK_FAILS(one_plus_two(device), TN_ERROR_DRIVER, "(EZ9999: The AI Core raised an exception.)");
+  CHECK_FAILS(one_plus_two(device), TN_ERROR_DEVICE_LOST,
+              "(EZ9999: The AI Core raised an exception.)");
   CHECK(one_plus_two(open("ascend:1")) == 3);
 }
 

@@ -59,8 +59,8 @@ test(
   kwargs: on_ascend + {'env': with_cann + {'TENON_DEVICE': 'ascend'}},
 )
 
-# The profile keeps the operators of ResNet from becoming unsupported unnoticed.
-the_kit = ['--device', 'ascend', '--profile', 'vision']
+# The profiles keep what the models need from becoming unsupported unnoticed.
+the_kit = ['--device', 'ascend', '--profile', 'language', '--profile', 'vision']
 test('ascend_conformance_quick', conformance, args: the_kit + '--quick', kwargs: on_ascend)
 test(
   'ascend_conformance',

@@ -18,6 +18,11 @@ TEST_CASE_FIXTURE(AscendDouble, "a dtype, a rank or a size that the chip lacks i
   CHECK_FAILS(
       Operator(device, {"convolution", {dense(TN_F32, {1, 1, 1000001}), dense(TN_F32, {1, 1, 1})}}),
       TN_ERROR_UNSUPPORTED, "A dimension is too long");
+  const OperatorDescription additions{
+      "scatter",
+      {dense(TN_F32, {2}), dense(TN_I32, {257}), dense(TN_F32, {257})},
+      {{"reduction", "add"}}};
+  CHECK_FAILS(Operator(device, additions), TN_ERROR_UNSUPPORTED, "no stated order");
 }
 
 TEST_CASE_FIXTURE(AscendDouble, "an older chip is given no 16-bit floats, and no f32 product") {

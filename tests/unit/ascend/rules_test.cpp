@@ -1,4 +1,5 @@
 // Each rule of the double can fail. These cases call it directly, and wrongly.
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,7 +74,7 @@ bool kills_the_process(const std::function<void()>& body) {
     setrlimit(RLIMIT_CORE, &no_core);
     std::signal(SIGABRT, SIG_DFL);
     std::signal(SIGSEGV, SIG_DFL);
-    close(STDERR_FILENO);
+    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     body();
     _exit(0);
   }

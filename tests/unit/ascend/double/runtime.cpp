@@ -341,6 +341,18 @@ DOUBLE_EXPORT int aclrtSynchronizeStream(Handle stream) {
   });
 }
 
+DOUBLE_EXPORT int aclrtSynchronizeDevice() {
+  return enter_clean_up(__func__, [&] {
+    for (const auto& [handle, object] : vendor_double::objects()) {
+      if (auto* stream = dynamic_cast<Stream*>(object.get());
+          stream != nullptr && stream->device == current_device()) {
+        stream->queue->finish();
+      }
+    }
+    report_crash();
+  });
+}
+
 DOUBLE_EXPORT int aclrtStreamWaitEvent(Handle stream, Handle event) {
   return enter(__func__, [&] {
     require((use<Event>(event).flags & ascend::event_orders_streams) != 0,
