@@ -26,8 +26,8 @@ driver_modules += ascend_module
 
 # The check needs CANN 8.1 or later, whose headers have all that the driver can use.
 cann_headers = ['-idirafter/usr/local/Ascend/ascend-toolkit/latest/include']
-if cxx.has_header_symbol('acl/acl_rt.h', 'aclrtPointerGetAttributes', args: cann_headers)
-  if cxx.has_header('aclnnop/aclnn_cumprod.h', args: cann_headers)
+if cxx.has_header('aclnnop/aclnn_cumprod.h', args: cann_headers)
+  if cxx.has_header_symbol('acl/acl_rt.h', 'aclrtPointerGetAttributes', args: cann_headers)
     static_library(
       'ascend_declarations_check',
       'declarations_check.cpp',

@@ -52,11 +52,13 @@ foreach variable : ascend_variables
   )
 endforeach
 
+by_default = on_ascend + {'env': with_cann + {'TENON_DEVICE': 'ascend'}}
+test('models on ascend', model_tests, args: '--test-suite=any device', kwargs: by_default)
 test(
   'ascend_language_models',
   language_model_test,
   args: '--test-case=*greedy tokens*',
-  kwargs: on_ascend + {'env': with_cann + {'TENON_DEVICE': 'ascend'}},
+  kwargs: by_default,
 )
 
 # The profiles keep what the models need from becoming unsupported unnoticed.
