@@ -154,4 +154,17 @@ constexpr Operator<In, List, List, int64_t, List, List, int64_t, Out> max_pool{"
 constexpr Operator<In, List, List, List, bool, bool, int64_t, CubeMode, Out> average_pool{
     "aclnnAvgPool2d"};
 
+// ---- Transformers ----
+
+// Query, key, value, a bias, two unused masks, the mask of what is hidden, and an unused list. Then
+// the scale, the share that dropout keeps, the keys before and after a query that the mask may
+// show, the heads, the layout and two modes. Then two statistics, an unused output and the result.
+// In flash_attention_score.h.
+constexpr Operator<In, In, In, In, In, In, In, List, double, double, int64_t, int64_t, int64_t,
+                   char*, int64_t, int64_t, Out, Out, Out, Out>
+    attention{"aclnnFlashAttentionScore"};
+// x, cos, sin, and 1 for adjacent pairs. It is newer than CANN 8.1: its header is
+// rotary_position_embedding.h, in the repository ops-transformer.
+constexpr Operator<In, In, In, int64_t, Out> rotary{"aclnnRotaryPositionEmbedding"};
+
 }  // namespace tenon::ascend::aclnn

@@ -48,6 +48,11 @@ Value converted(Recipe& recipe, const Value& value, tn_dtype dtype) {
   return result;
 }
 
+Value widened_input(Recipe& recipe, const NodeView& node, size_t index, Widening widening) {
+  const Value input = Value::input(node, index);
+  return converted(recipe, input, widening(input.dtype));
+}
+
 Value constant(Recipe& recipe, tn_dtype dtype, Number number) {
   Value result = recipe.temporary(dtype, {1});
   recipe.add(aclnn::fill, result, number);

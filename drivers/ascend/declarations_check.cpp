@@ -32,6 +32,7 @@
 #include <aclnnop/aclnn_exp.h>
 #include <aclnnop/aclnn_expm1.h>
 #include <aclnnop/aclnn_fill_scalar.h>
+#include <aclnnop/aclnn_flash_attention_score.h>
 #include <aclnnop/aclnn_flip.h>
 #include <aclnnop/aclnn_floor.h>
 #include <aclnnop/aclnn_floor_divide.h>
@@ -75,6 +76,9 @@
 #include <aclnnop/aclnn_sqrt.h>
 #include <aclnnop/aclnn_sub.h>
 #include <aclnnop/aclnn_tanh.h>
+#if __has_include(<aclnnop/aclnn_rotary_position_embedding.h>)
+#include <aclnnop/aclnn_rotary_position_embedding.h>
+#endif
 
 #include "drivers/ascend/aclnn.h"
 #include "drivers/common/declarations_check.h"
@@ -274,5 +278,9 @@ SAME_OPERATOR(add_matmul, aclnnAddmm);
 SAME_OPERATOR(convolution, aclnnConvolution);
 SAME_OPERATOR(max_pool, aclnnMaxPool);
 SAME_OPERATOR(average_pool, aclnnAvgPool2d);
+SAME_OPERATOR(attention, aclnnFlashAttentionScore);
+#if __has_include(<aclnnop/aclnn_rotary_position_embedding.h>)
+SAME_OPERATOR(rotary, aclnnRotaryPositionEmbedding);
+#endif
 
 }  // namespace tenon::ascend

@@ -32,7 +32,8 @@ std::string describe_device(int /*ordinal*/) {
 
 std::vector<driver::PlanRow> list_operators() {
   std::vector<driver::PlanRow> rows;
-  for (const auto family : {elementwise_rows, movement_rows, product_rows, reduction_rows}) {
+  for (const auto family :
+       {attention_rows, elementwise_rows, movement_rows, product_rows, reduction_rows}) {
     for (Row& row : family()) {
       const auto plan = [write = std::move(row.write)](driver::VendorDevice& /*device*/,
                                                        const NodeView& node) {

@@ -6,6 +6,7 @@ endif
 
 ascend_module = shared_module(
   'tenon_ascend',
+  'attention.cpp',
   'conversions.cpp',
   'device.cpp',
   'driver.cpp',

@@ -15,6 +15,7 @@ struct Row {
   std::function<void(Recipe&, const NodeView&)> write;
 };
 
+std::vector<Row> attention_rows();
 std::vector<Row> elementwise_rows();
 std::vector<Row> movement_rows();
 std::vector<Row> product_rows();
@@ -43,6 +44,8 @@ inline tn_dtype wide(tn_dtype dtype) {
 void assign(Recipe& recipe, const Value& target, const Value& source);
 // The value itself if it has that dtype, or is left out.
 Value converted(Recipe& recipe, const Value& value, tn_dtype dtype);
+// An input, in the dtype that `widening` gives.
+Value widened_input(Recipe& recipe, const NodeView& node, size_t index, Widening widening = wide);
 // A tensor of one element.
 Value constant(Recipe& recipe, tn_dtype dtype, Number number);
 

@@ -4,11 +4,6 @@
 namespace tenon::ascend {
 namespace {
 
-Value widened_input(Recipe& recipe, const NodeView& node, size_t index, Widening widening = wide) {
-  const Value input = Value::input(node, index);
-  return converted(recipe, input, widening(input.dtype));
-}
-
 Sizes collapsed(Sizes shape, const Sizes& axes) {
   for (const int64_t axis : axes) {
     shape[axis] = 1;

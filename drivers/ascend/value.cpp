@@ -57,6 +57,23 @@ Value Value::broadcast(const Sizes& wanted) const {
   return result;
 }
 
+Value Value::without_repeats() const {
+  Value result = *this;
+  for (int64_t axis = 0; axis < rank(); ++axis) {
+    result.shape[axis] = strides[axis] == 0 ? 1 : shape[axis];
+  }
+  return result.tidied();
+}
+
+Value Value::tidied() const {
+  Value result = *this;
+  const Sizes dense = dense_strides(shape);
+  for (int64_t axis = 0; axis < rank(); ++axis) {
+    result.strides[axis] = shape[axis] == 1 ? dense[axis] : strides[axis];
+  }
+  return result;
+}
+
 Value Value::narrowed(int64_t axis, int64_t place) const {
   Value result = *this;
   result.offset += place * strides[axis] * static_cast<int64_t>(driver::element_size(dtype));
@@ -96,10 +113,7 @@ void shrink_repeats(std::span<Value> values, int64_t axes) {
     }
   }
   for (Value& value : values) {
-    const Sizes dense = Value::dense_strides(value.shape);
-    for (int64_t axis = 0; axis < value.rank(); ++axis) {
-      value.strides[axis] = value.shape[axis] == 1 ? dense[axis] : value.strides[axis];
-    }
+    value = value.tidied();
   }
 }
 

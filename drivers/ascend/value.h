@@ -32,6 +32,10 @@ struct Value {
   Value reshaped(const Sizes& wanted) const;
   // Along each axis of size 1.
   Value broadcast(const Sizes& wanted) const;
+  // The reverse.
+  Value without_repeats() const;
+  // With the strides of a dense tensor along each axis of size 1.
+  Value tidied() const;
   // One place of the axis, which stays.
   Value narrowed(int64_t axis, int64_t place) const;
   Value swapped(int64_t axis, int64_t other) const;

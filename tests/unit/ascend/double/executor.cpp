@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "drivers/common/dtypes.h"
@@ -220,6 +221,16 @@ int run(const char* function, void* workspace, uint64_t size, Handle executor, H
 int64_t checked_axis(const Operand& operand, int64_t axis) {
   expect(axis >= -operand.rank() && axis < operand.rank(), "The dim is out of range.");
   return axis < 0 ? axis + operand.rank() : axis;
+}
+
+void write_statistics(Call& call, std::initializer_list<Handle> tensors, const Sizes& shape) {
+  for (Handle tensor : tensors) {
+    call.work = [statistic = call.dense_output(tensor, TN_F32, shape), rest = call.work] {
+      const reference::Tensor view = statistic.host().view();
+      view.store_all(std::vector<double>(view.indices().count(), NAN));
+      rest();
+    };
+  }
 }
 
 void require_image(const Operand& operand) {

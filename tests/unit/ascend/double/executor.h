@@ -89,6 +89,8 @@ int run(const char* function, void* workspace, uint64_t size, Handle executor, H
 
 // Counted from the front, once it is known to be in range.
 int64_t checked_axis(const Operand& operand, int64_t axis);
+// Outputs in f32 that the driver never reads, so they are only checked and poisoned.
+void write_statistics(Call& call, std::initializer_list<Handle> tensors, const Sizes& shape);
 // Its format must name its dimensions.
 void require_image(const Operand& operand);
 // As NumPy does it.

@@ -1,5 +1,6 @@
 ascend_double = shared_library(
   'ascend_double',
+  'attention.cpp',
   'elementwise.cpp',
   'executor.cpp',
   'indexing.cpp',

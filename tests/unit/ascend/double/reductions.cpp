@@ -1,6 +1,5 @@
 // The double's reductions, scans, sort and norms.
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "tests/unit/ascend/double/executor.h"
@@ -67,17 +66,6 @@ Operand parameter(Call& call, Handle tensor, const Operand& x, int64_t axis) {
   require(!operand || operand.shape() == Sizes{x.type.shape[axis]},
           "a parameter must have the length of its axis");
   return operand;
-}
-
-// The driver reads none of them, so they are only checked and poisoned.
-void write_statistics(Call& call, std::initializer_list<Handle> tensors, const Sizes& shape) {
-  for (Handle tensor : tensors) {
-    call.work = [statistic = call.dense_output(tensor, TN_F32, shape), rest = call.work] {
-      const reference::Tensor view = statistic.host().view();
-      view.store_all(std::vector<double>(view.indices().count(), NAN));
-      rest();
-    };
-  }
 }
 
 }  // namespace
