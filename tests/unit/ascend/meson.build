@@ -62,7 +62,7 @@ test(
 )
 
 # The profiles keep what the models need from becoming unsupported unnoticed.
-the_kit = ['--device', 'ascend', '--profile', 'language', '--profile', 'vision']
+the_kit = ['--device', 'ascend', '--profile', 'language,vision']
 test('ascend_conformance_quick', conformance, args: the_kit + '--quick', kwargs: on_ascend)
 test(
   'ascend_conformance',
