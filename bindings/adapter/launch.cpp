@@ -6,12 +6,15 @@
 namespace tenon::adapter {
 namespace {
 
+uint64_t start_of(const Operand& operand) {
+  return operand.binding.offset - operand.before;
+}
+
 bool is_overwritten(const Operand& read, std::span<const Operand> others) {
-  const tn_binding& from = read.binding;
   return std::ranges::any_of(others, [&](const Operand& other) {
-    const tn_binding& to = other.binding;
-    return other.is_written && to.memory == from.memory && to.offset < from.offset + read.size &&
-           from.offset < to.offset + other.size;
+    return other.is_written && other.binding.memory == read.binding.memory &&
+           start_of(other) < start_of(read) + read.size &&
+           start_of(read) < start_of(other) + other.size;
   });
 }
 
@@ -34,8 +37,8 @@ void launch(const Operator& compiled, const Device& device, const Stream& stream
     if (!input.is_written && input.size != 0 &&
         (is_overwritten(input, inputs) || is_overwritten(input, outputs))) {
       const Memory& copy = copies.emplace_back(device, input.size, TN_MEMORY_DEVICE, stream.get());
-      stream.copy(copy, 0, Memory::share(binding.memory), binding.offset, input.size);
-      binding = {copy.get(), 0, nullptr};
+      stream.copy(copy, 0, Memory::share(binding.memory), start_of(input), input.size);
+      binding = {copy.get(), input.before, nullptr};
     }
     bindings.push_back(binding);
   }

@@ -19,6 +19,7 @@ struct Operand {
   tn_binding binding;
   uint64_t size;    // the bytes that it spans; 0 will do if nothing that is written can overlap it
   bool is_written;  // an output, or state
+  uint64_t before = 0;  // how many of those bytes negative strides put before the binding
 };
 
 // A launch may not read what it writes through another binding, so such an input is copied first.

@@ -32,28 +32,33 @@ Term Builder::input(const tn_tensor_type& type) {
   return {*this, graph.input("", type)};
 }
 
-Term Builder::constant(const tn_tensor_type& type, const void* data) {
-  return {*this, graph.constant(Constant(type, data))};
-}
-
 // It starts as narrow as it can, since not every device has 64-bit types to cast from.
 Term Builder::literal(double number, tn_dtype dtype) {
-  if (adapter::widened(dtype) == TN_F32) {
-    const auto narrowed = static_cast<float>(number);
-    return constant(dense(TN_F32, {}), &narrowed).to(dtype);
-  }
-  if (dtype != TN_F64 && std::abs(number) <= INT32_MAX && number == std::trunc(number)) {
+  if (!is_float(dtype) && std::abs(number) <= INT32_MAX && number == std::trunc(number)) {
     const auto whole = static_cast<int32_t>(number);
-    return constant(dense(TN_I32, {}), &whole).to(dtype);
+    return constant(dense(TN_I32, {}), &whole, 1).to(dtype);
   }
-  return constant(dense(TN_F64, {}), &number).to(dtype);
+  return reals({number}, {}, dtype);
 }
 
 Term Builder::integers(const Dims& values, const Dims& shape) {
-  if (product_of(shape) != std::ssize(values)) {
+  return constant(dense(TN_I64, shape), values.data(), values.size());
+}
+
+Term Builder::reals(const std::vector<double>& values, const Dims& shape, tn_dtype dtype) {
+  if (adapter::widened(dtype) != TN_F32) {
+    return constant(dense(TN_F64, shape), values.data(), values.size()).to(dtype);
+  }
+  const std::vector<float> narrowed(values.begin(), values.end());
+  return constant(dense(TN_F32, shape), narrowed.data(), narrowed.size()).to(dtype);
+}
+
+Term Builder::constant(const tn_tensor_type& type, const void* data, size_t count) {
+  if (element_count(type) != count) {
     throw Error(TN_ERROR_INVALID_ARGUMENT, "the number of values does not suit their shape");
   }
-  return values.empty() ? iota(0).reshape(shape) : constant(dense(TN_I64, shape), values.data());
+  return count == 0 ? iota(0, type.dtype).reshape(shape_of(type))
+                    : Term(*this, graph.constant(Constant(type, data)));
 }
 
 Term Builder::iota(int64_t length, tn_dtype dtype) {
@@ -74,10 +79,18 @@ Terms Builder::node(uint32_t output_count, const std::string& name, const Terms&
   return outputs;
 }
 
-Term::Term(Builder& builder, tn_tensor_id id) : builder_(&builder), id_(id) {
-  const tn_tensor_type type = builder.graph.type(id);
-  dtype_ = type.dtype;
-  shape_ = shape_of(type);
+Term::Term(Builder& builder, tn_tensor_id id) : Term(builder, builder.graph.type(id)) {
+  id_ = id;
+}
+
+Term::Term(Builder& builder, const tn_tensor_type& type)
+    : builder_(&builder), dtype_(type.dtype), shape_(shape_of(type)) {}
+
+tn_tensor_id Term::id() const {
+  if (*this && id_ == TN_NO_TENSOR) {
+    throw Error(TN_ERROR_INVALID_ARGUMENT, "a tensor that is needed holds no data");
+  }
+  return id_;
 }
 
 Builder& Term::builder() const {
@@ -128,7 +141,8 @@ Term Term::to(tn_dtype dtype) const {
 }
 
 Term Term::widened() const {
-  return to(adapter::widened(dtype_));
+  const tn_dtype wide = adapter::widened(dtype_);
+  return *this && id_ == TN_NO_TENSOR ? Term(*builder_, dense(wide, shape_)) : to(wide);
 }
 
 Term Term::reshape(const Dims& shape) const {

@@ -28,6 +28,7 @@ class Builder {
   // Of rank 0, converted as `cast` does.
   Term literal(double number, tn_dtype dtype);
   Term integers(const Dims& values, const Dims& shape);
+  Term reals(const std::vector<double>& values, const Dims& shape, tn_dtype dtype);
   Term iota(int64_t length, tn_dtype dtype = TN_I64);
   Terms node(uint32_t output_count, const std::string& name, const Terms& inputs,
              const NamedValues& attributes = {});
@@ -35,7 +36,7 @@ class Builder {
   Graph graph;
 
  private:
-  Term constant(const tn_tensor_type& type, const void* data);
+  Term constant(const tn_tensor_type& type, const void* data, size_t count);
 
   std::string label_;
 };
@@ -46,10 +47,12 @@ class Term {
  public:
   Term() = default;  // an optional operand that is left out
   Term(Builder& builder, tn_tensor_id id);
+  // One that has only a type. It can be widened, and whatever needs its data throws.
+  Term(Builder& builder, const tn_tensor_type& type);
 
   explicit operator bool() const { return builder_ != nullptr; }
   [[nodiscard]] Builder& builder() const;
-  [[nodiscard]] tn_tensor_id id() const { return id_; }
+  [[nodiscard]] tn_tensor_id id() const;
   [[nodiscard]] tn_dtype dtype() const { return dtype_; }
   [[nodiscard]] const Dims& shape() const { return shape_; }
   [[nodiscard]] int64_t rank() const { return std::ssize(shape_); }

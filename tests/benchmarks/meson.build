@@ -101,7 +101,7 @@ if interpreter.found()
     },
   )
   # The chart comes last, and draws what the others have recorded.
-  foreach name : ['onnx', 'llama', 'perplexity', 'operators', 'memory', 'growth', 'crowding', 'training', 'chart']
+  foreach name : ['onnx', 'llama', 'perplexity', 'operators', 'memory', 'growth', 'crowding', 'training', 'paddle', 'chart']
     benchmark(
       'peers ' + name,
       interpreter,

@@ -51,3 +51,4 @@ interpreter.extension_module(
 )
 
 subdir('torch')
+subdir('paddle')

@@ -16,6 +16,7 @@ BENCHMARKS = {
     "growth": ("resources", "growth"),
     "crowding": ("resources", "crowding"),
     "training": ("training", "measure"),
+    "paddle": ("paddle_training", "measure"),
     "chart": ("chart", "draw"),
 }
 

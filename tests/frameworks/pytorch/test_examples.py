@@ -1,15 +1,13 @@
 """The examples, run as a user would."""
 
 import functools
-import gzip
 import os
-import re
-import struct
 import subprocess
 import sys
 
-import numpy as np
 import pytest
+
+import training_checks
 
 
 @pytest.fixture(scope="module")
@@ -33,39 +31,20 @@ def accuracy(root, tmp_path_factory, mpirun):
             result = subprocess.run(
                 command, capture_output=True, text=True, env=os.environ | strict
             )
-        assert result.returncode == 0, result.stderr
-        assert result.stdout.count("predicted ") == 5
-        assert (folder / f"{name}-loss.png").read_bytes().startswith(b"\x89PNG")
-        (folder / f"{name}.pt").unlink()
-        *_, last_step = re.findall(r"step \d+ of .*", result.stdout)
-        percent = float(re.search(r"accuracy on .*: (.*)%", result.stdout)[1])
-        print(name, *options, f"{percent}% after", last_step)
-        return percent
+        (folder / f"{name}.pt").unlink(missing_ok=result.returncode != 0)
+        return training_checks.accuracy_of(result, name, folder, options)
 
     return run
 
 
-def write_idx(path, array):
-    header = struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape)
-    path.write_bytes(gzip.compress(header + array.astype(np.uint8).tobytes()))
-
-
 @pytest.mark.parametrize("option", ["--f16", "--distributed"])
 def test_the_resnet_learns_to_tell_bright_from_dark(option, accuracy, tmp_path):
-    random = np.random.default_rng(0)
-    for part, count in (("train", 1024), ("t10k", 64)):
-        labels = random.integers(0, 2, count)
-        images = random.integers(0, 128, [count, 8, 8]) + 127 * labels[:, None, None]
-        write_idx(tmp_path / f"{part}-images-idx3-ubyte.gz", images)
-        write_idx(tmp_path / f"{part}-labels-idx1-ubyte.gz", labels)
+    training_checks.write_bright_and_dark(tmp_path)
     assert accuracy("resnet", "--data", tmp_path, "--batch=32", option) > 95
 
 
 def test_the_ernie_learns_to_tell_two_alphabets_apart(accuracy, tmp_path):
-    random = np.random.default_rng(0)
-    for name, alphabet in (("neg", "坏差慢贵脏"), ("pos", "好棒快值净")):
-        lines = ("".join(random.choice(list(alphabet), 12)) for _ in range(800))
-        (tmp_path / f"{name}.txt").write_text("\n".join(lines), encoding="utf-8")
+    training_checks.write_two_alphabets(tmp_path)
     assert accuracy("ernie", "--data", tmp_path, "--width=64", "--batch=16", "--compile") > 95
 
 

@@ -9,11 +9,7 @@ import transformers
 from stock_models import moved
 from torch import nn
 
-# A gradient's error against f64 may be three times PyTorch's own in f32, or this.
-LEAST_BOUND = 1e-5
-# A gradient that is zero but for rounding, as that of a key's bias, is measured against this share
-# of the greatest.
-LEAST_SCALE = 1e-3
+from training_checks import assert_match
 
 
 def gradients(model, batch, device, dtype=torch.float32, compiles=False):
@@ -26,15 +22,6 @@ def gradients(model, batch, device, dtype=torch.float32, compiles=False):
     return model, {
         name: each.detach().cpu().double() for name, each in (found | {"loss": loss}).items()
     }
-
-
-def assert_match(ours, theirs, exact):
-    assert ours.keys() == theirs.keys()
-    least_scale = LEAST_SCALE * max(each.norm() for each in exact.values())
-    for name, truth in exact.items():
-        scale = max(truth.norm(), least_scale)
-        bound = max(3 * (theirs[name] - truth).norm() / scale, LEAST_BOUND)
-        assert (ours[name] - truth).norm() / scale <= bound, name
 
 
 def check_training_step(name, device, *, full=False, compiles=False):
