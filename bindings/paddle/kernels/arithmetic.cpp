@@ -177,7 +177,7 @@ void cast(const Term& x, DType dtype, Result& out) {
 }  // namespace
 
 void add_arithmetic() {
-  add<binary<"add">>({"add", "grad_add"});
+  add<binary<"add">>({"add"});
   add<add_gradient>({"add_grad"});
   add<binary<"sub">>({"subtract"});
   add<subtract_gradient>({"subtract_grad"});

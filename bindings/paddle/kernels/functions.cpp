@@ -78,7 +78,6 @@ void add_functions() {
   add<exact_function<"abs">>({"abs"});
   add<chain<[](const Term& x) { return x.apply("sign"); }>>({"abs_grad"});
   add<exact_function<"sign">>({"sign"});
-  add<exact_function<"neg">>({"negative"});
   add<rounding<"floor">>({"floor"});
   add<rounding<"ceil">>({"ceil"});
   add<round_to>({"round"});

@@ -12,12 +12,6 @@ void copy(const Term& x, Result& out) {
   out.redefine(x);
 }
 
-void copy_if_given(const Maybe& x, Result& out) {
-  if (x) {
-    out.redefine(x);
-  }
-}
-
 void copy_to_declared(const Term& x, Result& out) {
   out = x.count() == product_of(out.shape()) ? x : x.broadcast(out.shape());
 }
@@ -274,7 +268,6 @@ void channel_shuffle(const Term& x, int groups, const std::string& name, Result&
 
 void add_movement() {
   add<copy>({"assign", "contiguous"});
-  add<copy_if_given>({"assign_raw"});
   Kernel<copy_to_declared>::name = "strided_copy";
   add_function<copy_to_view>({"strided_copy"});
   add<change_rank>({"unsqueeze", "squeeze"});

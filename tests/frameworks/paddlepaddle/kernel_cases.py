@@ -153,6 +153,7 @@ MOVEMENT = [
     "assigned(x, np.s_[1], 5), assigned(x, np.s_[:, ::2, 1:], 0.5)",
     "assigned(x, np.s_[:, 1], v), assigned(x, np.s_[::-1, None, -1], m[:2, None])",
     "assigned(x, np.s_[..., 0], s), assigned(m, np.s_[1:], m[:2])",
+    "paddle._C_ops.set_value(x, [1], [3], [1], [1], [], [], [1], [7.0])",
     "paddle.slice_scatter(x, y[:, :, :2], [2], [0], [4], [2])",
     "F.pad(m, [1, 0, 2, 3], value=1.5)",
     *_each("F.pad(image, [1, 2, 3, 0], '{}')", "constant reflect replicate circular"),
@@ -195,6 +196,7 @@ REDUCTIONS = [
     *_each("tied.{0}(), tied.{0}(1)", "max min amax amin argmax argmin"),
     *_each("x.{0}(), x.{0}(1), x.{0}([0, 2], keepdim=True)", "logsumexp var std"),
     "x.var(1, unbiased=False)",
+    *_each("paddle._C_ops.{}(x, [0, 2], False, True, 1.0)", "var std"),
     "empty.sum(0), mask.sum(), small.sum(0)",
     "mask.any(1), mask.all(), mask.all(0, keepdim=True)",
     "paddle._C_ops.mean_all(x)",
@@ -206,7 +208,7 @@ REDUCTIONS = [
     "x.cumsum(1), x.cumsum(), i.cumsum(-1)",
     "*paddle.topk(x, 2), *paddle.topk(x, 1, 1, largest=False)",
     "paddle.sort(x, 1), paddle.argsort(tied, descending=True, stable=True)",
-    "paddle.metric.accuracy(m.detach(), picks[:, None], k=2)",
+    "*paddle._C_ops.accuracy(m[:, :2].detach(), places, picks[:, None]),",
 ]
 
 PRODUCTS = [
@@ -219,6 +221,7 @@ PRODUCTS = [
     "empty @ n, empty.T @ empty",
     "paddle.bmm(x, stacked), paddle.mv(m, v), paddle.dot(v, gain)",
     "F.linear(x, n, five), F.linear(m, n), F.linear(v, n, five)",
+    "paddle._C_ops.linear_v2(x, n, five, False), paddle._C_ops.linear_v2(x, m, three, True)",
     "paddle.addmm(five, m, n, 0.5, 2)",
     "F.scaled_dot_product_attention(image, image * 0.5, image + 1, is_causal=True)",
 ]
