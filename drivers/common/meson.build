@@ -21,6 +21,11 @@ vendor_support_dep = declare_dependency(
 
 # The skeleton of a driver whose vendor has device pointers, streams and a current device.
 vendor_driver_dep = declare_dependency(
-  link_with: static_library('vendor_driver', 'vendor_driver.cpp', dependencies: vendor_support_dep),
+  link_with: static_library(
+    'vendor_driver',
+    'blas_matrices.cpp',
+    'vendor_driver.cpp',
+    dependencies: vendor_support_dep,
+  ),
   dependencies: vendor_support_dep,
 )

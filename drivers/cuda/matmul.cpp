@@ -3,10 +3,8 @@
 #include "drivers/cuda/matmul.h"
 
 #include <algorithm>
-#include <limits>
-#include <optional>
 
-#include "drivers/common/node.h"
+#include "drivers/common/blas_matrices.h"
 #include "drivers/cuda/device.h"
 
 namespace tenon::cuda {
@@ -22,74 +20,6 @@ constexpr uint64_t workspace_alignment = 256;
 // What NVIDIA recommends from Hopper on. A plan takes only what its algorithm needs.
 constexpr uint64_t workspace_limit = uint64_t{32} << 20;
 
-struct Extent {
-  int64_t size = 1;
-  int64_t stride = 0;
-};
-
-struct Matrices {
-  Extent batch;
-  Extent rows;
-  Extent columns;
-};
-
-// Gives the one extent that walks both, if there is one.
-std::optional<Extent> merge(Extent outer, Extent inner) {
-  if (outer.size == 1 || inner.size == 1) {
-    return outer.size == 1 ? inner : outer;
-  }
-  if (outer.stride != inner.size * inner.stride) {
-    return std::nullopt;
-  }
-  return Extent{outer.size * inner.size, inner.stride};
-}
-
-Matrices as_matrices(const tn_tensor_type& type) {
-  const auto extent = [&](uint32_t axis) { return Extent{type.shape[axis], type.strides[axis]}; };
-  Matrices matrices{{}, type.rank > 1 ? extent(type.rank - 2) : Extent{}, extent(type.rank - 1)};
-  for (uint32_t axis = 0; axis + 2 < type.rank; ++axis) {
-    const std::optional<Extent> merged = merge(matrices.batch, extent(axis));
-    if (!merged) {
-      unsupported("cuBLASLt needs one stride for all the leading dimensions");
-    }
-    matrices.batch = *merged;
-  }
-  return matrices;
-}
-
-struct Problem {
-  Matrices a;
-  Matrices b;
-  Matrices c;
-};
-
-// A batch that shares one b runs faster as one taller product.
-Problem describe(const NodeView& node) {
-  Problem problem{as_matrices(node.input(0)), as_matrices(node.input(1)),
-                  as_matrices(node.output())};
-  auto& [a, b, c] = problem;
-  if (b.batch.size == 1 || b.batch.stride == 0) {
-    const std::optional<Extent> a_rows = merge(a.batch, a.rows);
-    const std::optional<Extent> c_rows = merge(c.batch, c.rows);
-    const bool fold = a_rows && c_rows && a_rows->stride != 0;
-    if (fold) {
-      a = {{}, *a_rows, a.columns};
-      c = {{}, *c_rows, c.columns};
-    }
-    b.batch = {c.batch.size, 0};
-  }
-  return problem;
-}
-
-// The distance between lines, if each line is contiguous and none overlaps the next.
-std::optional<int64_t> leading_dimension(Extent lines, Extent line) {
-  const int64_t leading = lines.size == 1 ? line.size : lines.stride;
-  if ((line.size != 1 && line.stride != 1) || leading < line.size) {
-    return std::nullopt;
-  }
-  return leading;
-}
-
 template <typename Setter, typename Handle, typename Attribute, typename Value>
 void set(const Setter& setter, const Handle& handle, Attribute attribute, Value value) {
   call(setter, handle.get(), attribute, &value, sizeof value);
@@ -100,25 +30,14 @@ struct Operand {
   Transpose transpose;
 };
 
-Operand make_operand(const Matrices& matrices, DataType type) {
-  const bool row_major = leading_dimension(matrices.rows, matrices.columns).has_value();
-  const Extent lines = row_major ? matrices.rows : matrices.columns;
-  const Extent line = row_major ? matrices.columns : matrices.rows;
-  const std::optional<int64_t> leading = leading_dimension(lines, line);
-  if (!leading) {
-    unsupported("cuBLASLt needs the rows or the columns of each matrix to be contiguous");
+Operand make_operand(const driver::BlasMatrices& matrices, DataType type) {
+  Owned<Layout> layout(get<Layout>(blas_api().create_layout, type, matrices.line_length,
+                                   matrices.line_count, matrices.line_stride));
+  if (matrices.batch_count > 1) {
+    set(blas_api().set_layout, layout, LayoutAttribute::batch_count, matrices.batch_count);
+    set(blas_api().set_layout, layout, LayoutAttribute::batch_stride, matrices.batch_stride);
   }
-  if (std::max({matrices.batch.size, lines.size, *leading}) > std::numeric_limits<int32_t>::max()) {
-    unsupported("cuBLASLt counts in 32 bits");
-  }
-  Owned<Layout> layout(
-      get<Layout>(blas_api().create_layout, type, line.size, lines.size, *leading));
-  if (matrices.batch.size > 1) {
-    const auto count = static_cast<int32_t>(matrices.batch.size);
-    set(blas_api().set_layout, layout, LayoutAttribute::batch_count, count);
-    set(blas_api().set_layout, layout, LayoutAttribute::batch_stride, matrices.batch.stride);
-  }
-  return {std::move(layout), row_major ? Transpose::no : Transpose::yes};
+  return {std::move(layout), matrices.is_row_major ? Transpose::no : Transpose::yes};
 }
 
 DataType data_type(const NodeView& node) {
@@ -149,7 +68,8 @@ ComputeType compute_type(DataType type) {
 
 class Plan : public driver::VendorPlan {
  public:
-  Plan(Blas blas, const NodeView& node) : Plan(blas, node, describe(node)) {}
+  Plan(Blas blas, const NodeView& node)
+      : Plan(blas, node, driver::as_blas_product(node, "cuBLASLt")) {}
 
   // The runtime aligns workspace only to the element, so there is room to round up.
   uint64_t workspace_size() const override {
@@ -182,15 +102,15 @@ class Plan : public driver::VendorPlan {
   }
 
  private:
-  Plan(Blas blas, const NodeView& node, const Problem& problem)
+  Plan(Blas blas, const NodeView& node, const driver::BlasProduct& problem)
       : blas_(blas),
         type_(data_type(node)),
         has_bias_(node.has_input(2)),
         a_(make_operand(problem.a, type_)),
         b_(make_operand(problem.b, type_)),
         c_(make_operand(problem.c, type_)) {
-    if (c_.transpose == Transpose::yes || (has_bias_ && node.input(2).strides[0] != 1)) {
-      unsupported("cuBLASLt needs the bias and the rows of the result to be contiguous");
+    if (has_bias_ && node.input(2).strides[0] != 1) {
+      unsupported("cuBLASLt needs the bias to be contiguous");
     }
     aligned_ = choose(fast_alignment);
     unaligned_ = choose(TN_DTYPE_BITS(node.output().dtype) / 8);
