@@ -59,9 +59,11 @@ std::string_view name_part(std::string_view name, size_t index) {
   return name.substr(0, name.find('/'));
 }
 
-Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes) {
+Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes,
+                            bool with_fallback) {
   try {
-    return graph.compile(device, {{"skip_passes", with_passes ? "" : "all"}});
+    return graph.compile(device,
+                         {{"skip_passes", with_passes ? "" : "all"}, {"fallback", with_fallback}});
   } catch (const Error& error) {
     if (error.status() == TN_ERROR_UNSUPPORTED) {
       throw Unsupported(error.what());

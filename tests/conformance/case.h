@@ -28,6 +28,7 @@ struct Target {
   std::string driver;  // the path of a module or a manifest
   NamedValues options;
   Launching launching;
+  bool models_may_fall_back = false;
 };
 
 // The devices of one child process. Each opens on first use.
@@ -91,9 +92,9 @@ struct Case {
 // Part `index` of a case's name, between slashes.
 std::string_view name_part(std::string_view name, size_t index);
 
-// Compiles with fallback off. A refusal becomes Unsupported. Without passes, the device is given
-// exactly the graph's nodes.
-Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes = false);
+// A refusal becomes Unsupported. Without passes, the device is given exactly the graph's nodes.
+Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes = false,
+                            bool with_fallback = false);
 
 std::vector<Case> runtime_cases();
 std::vector<Case> operator_cases(const Runtime& runtime);

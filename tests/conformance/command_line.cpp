@@ -79,6 +79,9 @@ void declare_options(CLI::App& app, CommandLine& line) {
   add("--profile", line.profiles, "NAME[@VERSION]",
       "Fail what runtime, language, vision or training needs and the device lacks")
       ->delimiter(',');
+  app.add_flag("--fallback", target.models_may_fall_back,
+               "Let the models use the host for what the device lacks; no profile is then judged")
+      ->excludes("--profile");
   add("--waivers", line.waivers, "FILE", "A TOML file of expected failures, with reasons");
 
   app.option_defaults()->group("Running");

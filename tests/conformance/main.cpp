@@ -63,6 +63,9 @@ std::string replay_stem(const CommandLine& line) {
   if (line.selection.large) {
     words.emplace_back("--large");
   }
+  if (line.settings.target.models_may_fall_back) {
+    words.emplace_back("--fallback");
+  }
   return command_of(words);
 }
 
@@ -135,7 +138,9 @@ int run(const CommandLine& line, std::span<const std::string> words) {
     return line.max_failures == 0 || failures < line.max_failures;
   });
   sort_like(chosen, report.results);
-  report.profiles = profile_standings(cases, report.results);
+  if (!line.settings.target.models_may_fall_back) {
+    report.profiles = profile_standings(cases, report.results);
+  }
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   console.summarise();
   for (const auto& [path, render] : files) {

@@ -31,7 +31,7 @@ enum class Form : uint8_t { optimized, plain, every_node_kept };
 class Program {
  public:
   Program(const Runtime& runtime, Device device, const Model& model, const Random& random,
-          Form form)
+          Form form, bool with_fallback = false)
       : network_(runtime, model.dtype, model.weight_dtype, random), device_(std::move(device)) {
     model.build(network_);
     for (const Network::Node& node : network_.nodes()) {
@@ -39,7 +39,8 @@ class Program {
         network_.graph().output(node.label, node.result);
       }
     }
-    operator_ = compile_or_decline(network_.graph(), device_, form == Form::optimized);
+    operator_ =
+        compile_or_decline(network_.graph(), device_, form == Form::optimized, with_fallback);
   }
 
   [[nodiscard]] const Network& network() const { return network_; }
@@ -100,7 +101,7 @@ std::optional<Mismatch> compare_after(size_t depth, const Tensor& found, const T
 std::string first_divergence(Context& context, const Model& model) {
   Session& session = context.session;
   const Program program(session.runtime(), session.device(), model, context.random,
-                        Form::every_node_kept);
+                        Form::every_node_kept, session.target().models_may_fall_back);
   const std::vector<Tensors> found = program.run();
   const std::vector<Tensors> expected = Program(session.oracle_runtime(), session.oracle(), model,
                                                 context.random, Form::every_node_kept)
@@ -129,8 +130,8 @@ std::string diagnose(Context& context, const Model& model) {
 
 void run_model(Context& context, const Model& model) {
   Session& session = context.session;
-  const Program program(session.runtime(), session.device(), model, context.random,
-                        Form::optimized);
+  const Program program(session.runtime(), session.device(), model, context.random, Form::optimized,
+                        session.target().models_may_fall_back);
   const std::vector<Tensors> found = program.run();
   const std::vector<Tensors> expected =
       Program(session.oracle_runtime(), session.oracle(), model, context.random, Form::plain).run();

@@ -88,6 +88,17 @@ TEST_CASE("a driver that declines every node fails, though its views pass") {
   CHECK(ending.says("passed none that needs a kernel"));
 }
 
+TEST_CASE(
+    "with --fallback a model runs on a device that lacks its operators, and meets no profile") {
+  const std::string bert = declining_driver + " --filter models/bert/f32";
+  CHECK(Folder().run(bert).says("\n1 unsupported in"));
+  const Ending ending = Folder().run(bert + " --fallback");
+  CAPTURE(ending.output);
+  CHECK(ending.says("\n1 pass in"));
+  CHECK_FALSE(ending.says("profile"));
+  CHECK(Folder().run(bert + " --fallback --profile language").status == 2);
+}
+
 TEST_CASE("a profile does not need a large case") {
   const Ending ending = Folder().run(
       declining_driver + " --large --profile training --filter operators/matmul/f16/past_2_31");
