@@ -12,6 +12,10 @@ DOUBLES = {
         "tests/unit/ascend/double/libascend_double.so",
         ["TENON_ASCENDCL_LIBRARY", "TENON_NNOPBASE_LIBRARY", "TENON_OPAPI_LIBRARY"],
     ),
+    "cambricon": (
+        "tests/unit/cambricon/double/libcambricon_double.so",
+        ["TENON_CNRT_LIBRARY", "TENON_CNNL_LIBRARY"],
+    ),
 }
 
 # In a process of its own, since a driver reads its variables once, and a broken rule aborts.

@@ -1,15 +1,9 @@
 // Each rule of the double can fail. These cases call it directly, and wrongly.
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
-#include <functional>
 #include <thread>
 
 #include "tests/unit/ascend/fixture.h"
+#include "tests/unit/vendor_double/death.h"
 
 namespace tenon::testing {
 namespace {
@@ -66,30 +60,8 @@ struct Caller : AscendDouble, Neighbour {
   ascend::Executor* executor = nullptr;
 };
 
-// Whether a child process that runs `body` ends in any way but well.
-bool kills_the_process(const std::function<void()>& body) {
-  const pid_t child = fork();
-  if (child == 0) {
-    const rlimit no_core{0, 0};
-    setrlimit(RLIMIT_CORE, &no_core);
-    std::signal(SIGABRT, SIG_DFL);
-    std::signal(SIGSEGV, SIG_DFL);
-    dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-    body();
-    _exit(0);
-  }
-  int status = 0;
-  REQUIRE(waitpid(child, &status, 0) == child);
-  return status != 0;
-}
-
 TEST_CASE_FIXTURE(Caller, "a broken rule, or the host's touch of device memory, ends the process") {
-  const auto freeing = [&](void* start) {
-    return [=, this] {
-      vendor_double::collect_violations(false);
-      api.free(start);
-    };
-  };
+  const auto freeing = [&](void* start) { return [=, this] { api.free(start); }; };
   CHECK_FALSE(kills_the_process(freeing(memory)));
   CHECK(kills_the_process(freeing(at(64))));
   CHECK(kills_the_process([&] { *static_cast<volatile char*>(memory) = 0; }));

@@ -41,6 +41,24 @@ if have_ascend
   )
 endif
 
+if have_cambricon
+  test(
+    'collectives_cambricon',
+    conformance,
+    args: level + ['--device', 'cambricon', '--peers', 'cambricon:1', '--filter', 'ranks=2'],
+    kwargs: on_cambricon + {'env': with_neuware + with_mpi},
+  )
+endif
+
+if have_kunlun
+  test(
+    'collectives_kunlun',
+    conformance,
+    args: level + ['--device', 'kunlun', '--peers', 'kunlun:1', '--filter', 'ranks=2'],
+    kwargs: on_kunlun + {'env': with_xre + with_mpi},
+  )
+endif
+
 if have_cuda
   on_nccl = ['--device', 'cuda', '--peers', 'cuda:1', '--filter', 'ranks=1', '--filter', 'ranks=2']
   test(

@@ -4,6 +4,7 @@ vendor_double_dep = declare_dependency(
     'vendor_double',
     'machine.cpp',
     'memory.cpp',
+    'plain_runtime.cpp',
     'tensors.cpp',
     implicit_include_directories: false,
     dependencies: reference_dep,
@@ -12,3 +13,14 @@ vendor_double_dep = declare_dependency(
 )
 
 without_symbols = [python, files('without_symbols.py'), '@INPUT@', '@OUTPUT@']
+
+# The cases for any driver whose double has a plain runtime. TENON_DEVICE names it.
+plain_driver_test_dep = declare_dependency(
+  link_whole: static_library(
+    'plain_driver_test',
+    'plain_driver_test.cpp',
+    implicit_include_directories: false,
+    dependencies: [test_dep, tenon_cpp_dep],
+  ),
+  dependencies: [test_dep, tenon_cpp_dep, vendor_support_dep],
+)

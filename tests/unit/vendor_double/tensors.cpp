@@ -67,6 +67,15 @@ HostTensor HostTensor::converted(tn_dtype dtype) const {
   return result;
 }
 
+HostTensor HostTensor::as_tf32() const {
+  HostTensor result = converted(TN_F32);
+  const size_t count = byte_extent(result.type) / sizeof(uint32_t);
+  for (uint32_t& bits : std::span(reinterpret_cast<uint32_t*>(result.data), count)) {
+    bits &= ~uint32_t{0x1FFF};
+  }
+  return result;
+}
+
 void HostTensor::assign(const HostTensor& source) const {
   require(shape() == source.shape(), "the output must have the result's shape");
   if (type.dtype == source.type.dtype) {

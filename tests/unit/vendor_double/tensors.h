@@ -36,7 +36,9 @@ struct HostTensor {
   HostTensor permute(std::span<const int64_t> order) const;
   // A dense copy, converted as `cast` does.
   HostTensor converted(tn_dtype dtype) const;
-  // Converts in the same way. The source has this shape.
+  // A dense f32 copy with only the ten bits of fraction that TF32 has.
+  HostTensor as_tf32() const;
+  // Converts as `cast` does. The source has this shape.
   void assign(const HostTensor& source) const;
 
   tn_tensor_type type{};  // a dtype of 0 for an optional input that is left out

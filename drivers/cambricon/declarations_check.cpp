@@ -1,0 +1,221 @@
+// Compares our declarations with the headers of CNRT and CNNL 2. It is built only where they are
+// found, and has no code.
+#include <cnnl.h>
+#include <cnrt.h>
+
+#include "drivers/cambricon/operator_api.h"
+#include "drivers/common/declarations_check.h"
+
+namespace tenon::cambricon {
+
+// ---- CNRT ----
+
+SAME_TYPE(Result, cnrtRet_t);
+SAME_TYPE(DeviceAttribute, cnrtDeviceAttr_t);
+SAME_TYPE(Direction, cnrtMemTransDir_t);
+SAME_TYPE(MemoryType, cnrtMemType_t);
+SAME_TYPE(Queue, cnrtQueue_t);
+SAME_TYPE(Notifier, cnrtNotifier_t);
+SAME_OPAQUE_TYPE(PointerAttributes, cnrtPointerAttributes_t);
+
+static_assert(sizeof(PointerAttributes) >= sizeof(cnrtPointerAttributes_t));
+static_assert(offsetof(PointerAttributes, type) == offsetof(cnrtPointerAttributes_t, type));
+static_assert(offsetof(PointerAttributes, device) == offsetof(cnrtPointerAttributes_t, device));
+
+SAME_VALUE(Result::success, cnrtSuccess);
+SAME_VALUE(Result::out_of_host_memory, cnrtErrorSysNoMem);
+SAME_VALUE(Result::out_of_memory, cnrtErrorNoMem);
+SAME_VALUE(DeviceAttribute::compute_capability_major, cnrtAttrComputeCapabilityMajor);
+SAME_VALUE(DeviceAttribute::isa_version, cnrtAttrISAVersion);
+SAME_VALUE(Direction::host_to_device, cnrtMemcpyHostToDev);
+SAME_VALUE(Direction::device_to_device, cnrtMemcpyDevToDev);
+SAME_VALUE(Direction::device_to_host, cnrtMemcpyDevToHost);
+SAME_VALUE(MemoryType::device, cnrtMemTypeDevice);
+SAME_VALUE(notifier_default, CNRT_NOTIFIER_DEFAULT);
+SAME_VALUE(notifier_without_timing, CNRT_NOTIFIER_DISABLE_TIMING_ALL);
+
+SAME_FUNCTION(RuntimeApi::error_text, cnrtGetErrorStr);
+SAME_FUNCTION(RuntimeApi::device_count, cnrtGetDeviceCount);
+SAME_FUNCTION(RuntimeApi::current_device, cnrtGetDevice);
+SAME_FUNCTION(RuntimeApi::set_device, cnrtSetDevice);
+SAME_FUNCTION(RuntimeApi::device_attribute, cnrtDeviceGetAttribute);
+SAME_FUNCTION(RuntimeApi::memory_sizes, cnrtMemGetInfo);
+SAME_FUNCTION(RuntimeApi::allocate, cnrtMalloc);
+SAME_FUNCTION(RuntimeApi::free, cnrtFree);
+SAME_FUNCTION(RuntimeApi::allocate_host, cnrtHostMalloc);
+SAME_FUNCTION(RuntimeApi::free_host, cnrtFreeHost);
+SAME_FUNCTION(RuntimeApi::pointer_attributes, cnrtPointerGetAttributes);
+SAME_FUNCTION(RuntimeApi::copy, cnrtMemcpyAsync_V2);
+SAME_FUNCTION(RuntimeApi::create_queue, cnrtQueueCreate);
+SAME_FUNCTION(RuntimeApi::destroy_queue, cnrtQueueDestroy);
+SAME_FUNCTION(RuntimeApi::synchronize_queue, cnrtQueueSync);
+SAME_FUNCTION(RuntimeApi::queue_wait, cnrtQueueWaitNotifier);
+SAME_FUNCTION(RuntimeApi::create_notifier, cnrtNotifierCreateWithFlags);
+SAME_FUNCTION(RuntimeApi::destroy_notifier, cnrtNotifierDestroy);
+SAME_FUNCTION(RuntimeApi::place_notifier, cnrtPlaceNotifier);
+SAME_FUNCTION(RuntimeApi::synchronize_notifier, cnrtWaitNotifier);
+SAME_FUNCTION(RuntimeApi::elapsed, cnrtNotifierElapsedTime);
+
+// ---- CNNL ----
+
+SAME_TYPE(Status, cnnlStatus_t);
+SAME_TYPE(Layout, cnnlTensorLayout_t);
+SAME_TYPE(DataType, cnnlDataType_t);
+SAME_TYPE(NanPropagation, cnnlNanPropagation_t);
+SAME_TYPE(Preference, cnnlComputationPreference_t);
+SAME_TYPE(CastKind, cnnlCastDataType_t);
+SAME_TYPE(LogBase, cnnlLogBase_t);
+SAME_TYPE(ArithmeticKind, cnnlOpTensorDesc_t);
+SAME_TYPE(LogicKind, cnnlLogicOp_t);
+SAME_TYPE(BitKind, cnnlBitComputeOp_t);
+SAME_TYPE(DivisionAttribute, cnnlDivDescAttribute_t);
+SAME_TYPE(ActivationAttribute, cnnlActivationDescAttribute_t);
+SAME_TYPE(ReductionKind, cnnlReduceOp_t);
+SAME_TYPE(ReductionIndices, cnnlReduceIndices_t);
+SAME_TYPE(IndexWidth, cnnlIndicesType_t);
+SAME_TYPE(ScatterMode, cnnlScatterMode_t);
+SAME_TYPE(SoftmaxAlgorithm, cnnlSoftmaxAlgorithm_t);
+SAME_TYPE(SoftmaxMode, cnnlSoftmaxMode_t);
+SAME_TYPE(ProductAttribute, cnnlMatMulDescAttribute_t);
+SAME_TYPE(ForwardPreference, cnnlConvolutionFwdPreference_t);
+SAME_TYPE(ForwardAlgorithm, cnnlConvolutionForwardAlgo_t);
+SAME_TYPE(BackwardPreference, cnnlConvolutionBwdDataPreference_t);
+SAME_TYPE(BackwardAlgorithm, cnnlConvolutionBwdDataAlgo_t);
+SAME_TYPE(PoolingMode, cnnlPoolingMode_t);
+SAME_TYPE(Handle, cnnlHandle_t);
+SAME_TYPE(Descriptor, cnnlTensorDescriptor_t);
+SAME_TYPE(Arithmetic, cnnlOpTensorDescriptor_t);
+SAME_TYPE(Division, cnnlDivDescriptor_t);
+SAME_TYPE(Activation, cnnlActivationDescriptor_t);
+SAME_TYPE(Reduction, cnnlReduceDescriptor_t);
+SAME_TYPE(Norm, cnnlNormDescriptor_t);
+SAME_TYPE(Product, cnnlMatMulDescriptor_t);
+SAME_TYPE(ProductAlgorithm, cnnlMatMulAlgo_t);
+SAME_TYPE(ProductHeuristic, cnnlMatMulHeuristicResult_t);
+SAME_TYPE(ProductPreference, cnnlMatMulPrefer_t);
+SAME_TYPE(Convolution, cnnlConvolutionDescriptor_t);
+SAME_TYPE(Pooling, cnnlPoolingDescriptor_t);
+
+SAME_VALUE(Status::success, CNNL_STATUS_SUCCESS);
+SAME_VALUE(Status::allocation_failed, CNNL_STATUS_ALLOC_FAILED);
+SAME_VALUE(Status::wrong_architecture, CNNL_STATUS_ARCH_MISMATCH);
+SAME_VALUE(Status::not_supported, CNNL_STATUS_NOT_SUPPORTED);
+
+SAME_FUNCTION(OperatorApi::error_name, cnnlGetErrorString);
+SAME_FUNCTION(OperatorApi::version, cnnlGetLibVersion);
+SAME_FUNCTION(OperatorApi::create_arithmetic, cnnlCreateOpTensorDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_arithmetic, cnnlDestroyOpTensorDescriptor);
+SAME_FUNCTION(OperatorApi::create, cnnlCreate);
+SAME_FUNCTION(OperatorApi::destroy, cnnlDestroy);
+SAME_FUNCTION(OperatorApi::set_queue, cnnlSetQueue);
+SAME_FUNCTION(OperatorApi::create_tensor, cnnlCreateTensorDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_tensor, cnnlDestroyTensorDescriptor);
+SAME_FUNCTION(OperatorApi::set_tensor, cnnlSetTensorDescriptor);
+SAME_FUNCTION(OperatorApi::set_strided_tensor, cnnlSetTensorDescriptorEx);
+SAME_FUNCTION(OperatorApi::copy_size, cnnlGetCopyWorkspaceSize);
+SAME_FUNCTION(OperatorApi::copy, cnnlCopy_v2);
+SAME_FUNCTION(OperatorApi::expand, cnnlExpand);
+SAME_FUNCTION(OperatorApi::flip, cnnlFlip);
+SAME_FUNCTION(OperatorApi::cast, cnnlCastDataType);
+SAME_FUNCTION(OperatorApi::arange, cnnlArange_v3);
+SAME_FUNCTION(OperatorApi::abs, cnnlAbs);
+SAME_FUNCTION(OperatorApi::ceil, cnnlCeil);
+SAME_FUNCTION(OperatorApi::cos, cnnlCos);
+SAME_FUNCTION(OperatorApi::exp, cnnlExp);
+SAME_FUNCTION(OperatorApi::expm1, cnnlExpm1_v2);
+SAME_FUNCTION(OperatorApi::floor, cnnlFloor);
+SAME_FUNCTION(OperatorApi::is_nan, cnnlIsNan);
+SAME_FUNCTION(OperatorApi::log1p, cnnlLog1p_v2);
+SAME_FUNCTION(OperatorApi::logical_not, cnnlLogicOpNot);
+SAME_FUNCTION(OperatorApi::negate, cnnlNegTensor);
+SAME_FUNCTION(OperatorApi::round, cnnlRound);
+SAME_FUNCTION(OperatorApi::rsqrt, cnnlRsqrt);
+SAME_FUNCTION(OperatorApi::sign, cnnlSign);
+SAME_FUNCTION(OperatorApi::sin, cnnlSin);
+SAME_FUNCTION(OperatorApi::sqrt, cnnlSqrt);
+SAME_FUNCTION(OperatorApi::erf, cnnlErf_v2);
+SAME_FUNCTION(OperatorApi::log, cnnlLog);
+SAME_FUNCTION(OperatorApi::create_activation, cnnlCreateActivationDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_activation, cnnlDestroyActivationDescriptor);
+SAME_FUNCTION(OperatorApi::set_activation, cnnlSetActivationDescAttr);
+SAME_FUNCTION(OperatorApi::activate, cnnlActivationForward);
+SAME_FUNCTION(OperatorApi::set_arithmetic, cnnlSetOpTensorDescriptor);
+SAME_FUNCTION(OperatorApi::arithmetic_size, cnnlGetOpTensorWorkspaceSize);
+SAME_FUNCTION(OperatorApi::arithmetic, cnnlOpTensor);
+SAME_FUNCTION(OperatorApi::create_division, cnnlCreateDivDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_division, cnnlDestroyDivDescriptor);
+SAME_FUNCTION(OperatorApi::set_division, cnnlSetDivDescAttr);
+SAME_FUNCTION(OperatorApi::divide_size, cnnlGetDivWorkspaceSize_v2);
+SAME_FUNCTION(OperatorApi::divide, cnnlDiv_v3);
+SAME_FUNCTION(OperatorApi::floor_remainder_size, cnnlGetFloorModWorkspaceSize);
+SAME_FUNCTION(OperatorApi::floor_remainder, cnnlFloorMod);
+SAME_FUNCTION(OperatorApi::truncated_remainder_size, cnnlGetFloorModTruncWorkspaceSize);
+SAME_FUNCTION(OperatorApi::truncated_remainder, cnnlFloorModTrunc);
+SAME_FUNCTION(OperatorApi::maximum_size, cnnlGetMaximumWorkspaceSize);
+SAME_FUNCTION(OperatorApi::maximum, cnnlMaximum);
+SAME_FUNCTION(OperatorApi::minimum_size, cnnlGetMinimumWorkspaceSize);
+SAME_FUNCTION(OperatorApi::minimum, cnnlMinimum);
+SAME_FUNCTION(OperatorApi::power_size, cnnlGetPowWorkspaceSize);
+SAME_FUNCTION(OperatorApi::power, cnnlPow_v2);
+SAME_FUNCTION(OperatorApi::logic_size, cnnlGetLogicOpWorkspaceSize);
+SAME_FUNCTION(OperatorApi::logic, cnnlLogicOp);
+SAME_FUNCTION(OperatorApi::bits_size, cnnlGetBitComputeWorkspaceSize);
+SAME_FUNCTION(OperatorApi::bits, cnnlBitCompute_v2);
+SAME_FUNCTION(OperatorApi::select_size, cnnlGetSelectV2WorkspaceSize);
+SAME_FUNCTION(OperatorApi::select, cnnlSelectV2);
+SAME_FUNCTION(OperatorApi::create_reduction, cnnlCreateReduceDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_reduction, cnnlDestroyReduceDescriptor);
+SAME_FUNCTION(OperatorApi::set_reduction, cnnlSetReduceDescriptor_v2);
+SAME_FUNCTION(OperatorApi::reduce_size, cnnlGetReduceOpWorkspaceSize_v2);
+SAME_FUNCTION(OperatorApi::reduce, cnnlReduce_v2);
+SAME_FUNCTION(OperatorApi::cumsum_size, cnnlGetCumsumWorkspaceSize);
+SAME_FUNCTION(OperatorApi::cumsum, cnnlCumsum_v2);
+SAME_FUNCTION(OperatorApi::cumprod, cnnlCumprod_v2);
+SAME_FUNCTION(OperatorApi::cumprod_size, cnnlGetCumprodWorkspaceSize);
+SAME_FUNCTION(OperatorApi::top_size, cnnlGetTopKTensorWorkspaceSize);
+SAME_FUNCTION(OperatorApi::top, cnnlTopKTensor_v3);
+SAME_FUNCTION(OperatorApi::take_slices, cnnlIndexSelect);
+SAME_FUNCTION(OperatorApi::take_elements_size, cnnlGetGatherWorkspaceSize);
+SAME_FUNCTION(OperatorApi::take_elements, cnnlGather_v2);
+SAME_FUNCTION(OperatorApi::put_slices_size, cnnlGetIndexCopyWorkspaceSize_v2);
+SAME_FUNCTION(OperatorApi::put_slices, cnnlIndexCopy);
+SAME_FUNCTION(OperatorApi::add_slices_size, cnnlGetIndexAddWorkspaceSize);
+SAME_FUNCTION(OperatorApi::add_slices, cnnlIndexAdd_v2);
+SAME_FUNCTION(OperatorApi::put_elements, cnnlScatter_v2);
+SAME_FUNCTION(OperatorApi::put_elements_size, cnnlGetScatterWorkspaceSize);
+SAME_FUNCTION(OperatorApi::softmax, cnnlSoftmaxForward);
+SAME_FUNCTION(OperatorApi::create_norm, cnnlCreateNormDesc);
+SAME_FUNCTION(OperatorApi::destroy_norm, cnnlDestroyNormDesc);
+SAME_FUNCTION(OperatorApi::layer_norm_size, cnnlGetLayerNormOpWorkspaceSize);
+SAME_FUNCTION(OperatorApi::layer_norm, cnnlLayerNormForward_v2);
+SAME_FUNCTION(OperatorApi::rms_norm_size, cnnlGetRmsNormOpWorkspaceSize);
+SAME_FUNCTION(OperatorApi::rms_norm, cnnlRmsNormForward_v2);
+SAME_FUNCTION(OperatorApi::batch_norm, cnnlBatchNormForwardInference);
+SAME_FUNCTION(OperatorApi::create_product, cnnlCreateMatMulDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_product, cnnlDestroyMatMulDescriptor);
+SAME_FUNCTION(OperatorApi::set_product, cnnlSetMatMulDescAttr);
+SAME_FUNCTION(OperatorApi::create_algorithm, cnnlCreateMatMulAlgo);
+SAME_FUNCTION(OperatorApi::destroy_algorithm, cnnlDestroyMatMulAlgo);
+SAME_FUNCTION(OperatorApi::create_heuristic, cnnlCreateMatMulHeuristicResult);
+SAME_FUNCTION(OperatorApi::destroy_heuristic, cnnlDestroyMatMulHeuristicResult);
+SAME_FUNCTION(OperatorApi::find_heuristic, cnnlGetBatchMatMulExAlgoHeuristic);
+SAME_FUNCTION(OperatorApi::read_heuristic, cnnlGetBatchMatMulExHeuristicResult);
+SAME_FUNCTION(OperatorApi::multiply, cnnlBatchMatMulEx);
+SAME_FUNCTION(OperatorApi::create_convolution, cnnlCreateConvolutionDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_convolution, cnnlDestroyConvolutionDescriptor);
+SAME_FUNCTION(OperatorApi::set_convolution, cnnlSetConvolutionDescriptor);
+SAME_FUNCTION(OperatorApi::allow_tf32, cnnlSetConvolutionDescriptorAllowTF32);
+SAME_FUNCTION(OperatorApi::choose_forward, cnnlGetConvolutionForwardAlgorithm);
+SAME_FUNCTION(OperatorApi::convolve_size, cnnlGetConvolutionForwardWorkspaceSize);
+SAME_FUNCTION(OperatorApi::convolve, cnnlConvolutionForward);
+SAME_FUNCTION(OperatorApi::choose_backward, cnnlGetConvolutionBackwardDataAlgo);
+SAME_FUNCTION(OperatorApi::deconvolve_size, cnnlGetConvolutionBackwardDataWorkspaceSize);
+SAME_FUNCTION(OperatorApi::deconvolve, cnnlConvolutionBackwardData);
+SAME_FUNCTION(OperatorApi::create_pooling, cnnlCreatePoolingDescriptor);
+SAME_FUNCTION(OperatorApi::destroy_pooling, cnnlDestroyPoolingDescriptor);
+SAME_FUNCTION(OperatorApi::set_pooling, cnnlSetPooling2dDescriptor_v2);
+SAME_FUNCTION(OperatorApi::pool_table_size, cnnlGetPoolingExtraInputSize);
+SAME_FUNCTION(OperatorApi::pool_size, cnnlGetPoolingWorkspaceSize_v2);
+SAME_FUNCTION(OperatorApi::pool, cnnlPoolingForward_v2);
+
+}  // namespace tenon::cambricon

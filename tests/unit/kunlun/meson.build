@@ -1,0 +1,78 @@
+if not have_kunlun
+  subdir_done()
+endif
+
+subdir('double')
+
+with_xre = {
+  'TENON_XPURT_LIBRARY': kunlun_double.full_path(),
+  'TENON_XBLAS_LIBRARY': kunlun_double.full_path(),
+}
+on_kunlun = {
+  'env': with_xre + {'TENON_DEVICE': 'kunlun'},
+  'depends': [driver_modules, kunlun_double],
+  'timeout': 600,
+}
+
+test(
+  'kunlun',
+  executable(
+    'kunlun_test',
+    'device_test.cpp',
+    link_with: kunlun_double,
+    dependencies: plain_driver_test_dep,
+  ),
+  suite: 'threads',
+  kwargs: on_kunlun,
+)
+
+test(
+  'kunlun_without_libxpurt',
+  skipped_driver_test,
+  env: {
+    'TENON_XPURT_LIBRARY': meson.current_build_dir() / 'absent',
+    'TENON_TEST_DRIVER': 'kunlun',
+    'TENON_TEST_REASON': 'TENON_XPURT_LIBRARY names it',
+  },
+  depends: driver_modules,
+)
+
+old_xre = custom_target(
+  input: kunlun_double,
+  output: 'libold_kunlun_double.so',
+  command: without_symbols + 'xpu_memcpy_async',
+)
+with_old_xre = {
+  'TENON_XPURT_LIBRARY': old_xre.full_path(),
+  'TENON_XBLAS_LIBRARY': meson.current_build_dir() / 'absent',
+}
+test(
+  'kunlun_old_sdk',
+  executable('kunlun_old_sdk_test', 'old_sdk_test.cpp', dependencies: [test_dep, tenon_cpp_dep]),
+  env: with_old_xre,
+  depends: [driver_modules, old_xre],
+)
+
+runtime_level = ['--device', 'kunlun', '--level', 'runtime', '--profile', 'runtime']
+test('kunlun_conformance_runtime', conformance, args: runtime_level, kwargs: on_kunlun)
+test(
+  'kunlun_old_sdk_runtime',
+  conformance,
+  args: runtime_level,
+  env: with_old_xre,
+  depends: [driver_modules, old_xre],
+  timeout: 600,
+)
+test(
+  'kunlun_conformance_quick',
+  conformance,
+  args: ['--device', 'kunlun', '--level', 'operators,models', '--quick', '--fallback'],
+  kwargs: on_kunlun,
+)
+test(
+  'kunlun_conformance',
+  conformance,
+  args: ['--device', 'kunlun', '--fallback'],
+  suite: 'full',
+  kwargs: on_kunlun + {'env': with_xre + {'LSAN_OPTIONS': 'detect_leaks=0'}, 'timeout': 3600},
+)
