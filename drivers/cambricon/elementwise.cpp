@@ -1,7 +1,4 @@
 // Operators that compute each element from those in the same place.
-//
-// CNNL's arithmetic and comparisons are 32 bits wide. Those of i64 are therefore made from its
-// reductions, its negation and its bit operations, which have all 64.
 #include <algorithm>
 #include <numeric>
 
@@ -19,38 +16,6 @@ struct Elements {
 };
 
 using Kernel = std::function<void(const Elements&)>;
-
-void combine_wide(Recipe& recipe, std::string_view reduction, const Tensor& a, const Tensor& b,
-                  const Tensor& result) {
-  const Tensor pair = recipe.temporary(TN_I64, {2, result.count()});
-  convert(recipe, a.broadcast(result.shape), pair.slice(0, 0, 1).reshape(result.shape));
-  convert(recipe, b.broadcast(result.shape), pair.slice(0, 1, 1).reshape(result.shape));
-  reduce(recipe, reduction, pair, {0}, result.reshape({1, result.count()}));
-}
-
-// Only its first input may be its result.
-void combine_bits(Recipe& recipe, std::string_view kind, const Tensor& a, const Tensor& b,
-                  const Tensor& result) {
-  recipe.run(cnnl().bits, named(kind), a, recipe.apart_from_output(b), result,
-             recipe.scratch(cnnl().bits_size, a, b, result));
-}
-
-// a > b where the minimum is not a, and a < b where the maximum is not.
-void compare_wide(Recipe& recipe, std::string_view kind, const Tensor& a, const Tensor& b,
-                  const Tensor& result) {
-  Tensor other = b;
-  if (kind != "EQ" && kind != "NE") {
-    other = recipe.temporary(TN_I64, result.shape);
-    combine_wide(recipe, kind == "LT" || kind == "GE" ? "MAX" : "MIN", a, b, other);
-  }
-  const Tensor difference = recipe.temporary(TN_I64, result.shape);
-  combine_bits(recipe, "CNNL_CYCLE_BXOR_OP", a, other, difference);
-  if (kind == "NE" || kind == "LT" || kind == "GT") {
-    convert(recipe, difference, result);
-  } else {
-    recipe.run(cnnl().logical_not, prepared(recipe, difference, TN_BOOL), result);
-  }
-}
 
 // ---- Kernels ----
 
@@ -237,7 +202,7 @@ std::vector<Elementwise> elementwise_table() {
       {"gelu", 1, f32, activation("CNNL_ACTIVATION_GELU"), "approximation"},
       {"add", 2, up_to_i64, arithmetic_of("ADD")},
       {"sub", 2, up_to_i64, arithmetic_of("SUB")},
-      {"mul", 2, up_to_i32, arithmetic_of("MUL")},
+      {"mul", 2, up_to_i64, arithmetic_of("MUL")},
       {"div", 2, {TN_F32, TN_I32}, quotient, "rounding"},
       {"remainder", 2, {TN_F32, TN_I32}, left_over, "rounding"},
       {"pow", 2, f32, raise},
@@ -258,53 +223,6 @@ std::vector<Elementwise> elementwise_table() {
 }
 
 }  // namespace
-
-void arithmetic(Recipe& recipe, std::string_view kind, const Tensor& a, const Tensor& b,
-                const Tensor& result) {
-  if (result.dtype == TN_I64) {
-    Tensor addend = b;
-    if (kind == "SUB") {
-      addend = recipe.temporary(TN_I64, b.shape);
-      recipe.run(cnnl().negate, b, addend);
-    }
-    combine_wide(recipe, "ADD", a, addend, result);
-    return;
-  }
-  const bool is_integer = result.dtype == TN_I32;
-  const auto settings =
-      recipe.make<Arithmetic>(cnnl().create_arithmetic, cnnl().destroy_arithmetic);
-  // Whatever this last setting says, NaN comes through: torch_mlu relies on it.
-  call(cnnl().set_arithmetic, settings, named(fmt::format("CNNL_OP_TENSOR_{}", kind)),
-       data_type(is_integer ? TN_I32 : TN_F32), named("CNNL_NOT_PROPAGATE_NAN"));
-  const In one = is_integer ? In{recipe.keep(int32_t{1})} : recipe.keep(1.0F);
-  const In zero = is_integer ? In{recipe.keep(int32_t{0})} : recipe.keep(0.0F);
-  recipe.run(cnnl().arithmetic, settings, one, a, one, b,
-             recipe.scratch(cnnl().arithmetic_size, a, b, result), zero, result);
-}
-
-void divide(Recipe& recipe, std::string_view kind, const Tensor& a, const Tensor& b,
-            const Tensor& result) {
-  const auto settings = recipe.make<Division>(cnnl().create_division, cnnl().destroy_division);
-  set(cnnl().set_division, settings, "CNNL_DIV_MODE", named(fmt::format("CNNL_DIV_{}", kind)));
-  recipe.run(cnnl().divide, settings, a, b,
-             recipe.scratch(cnnl().divide_size, settings, a, b, result), result);
-}
-
-void compare(Recipe& recipe, std::string_view kind, const Tensor& a, const Tensor& b,
-             const Tensor& result) {
-  if (a.dtype == TN_I64) {
-    compare_wide(recipe, kind, a, b, result);
-    return;
-  }
-  recipe.run(cnnl().logic, named(fmt::format("CNNL_LOGIC_OP_{}", kind)), a, b,
-             recipe.scratch(cnnl().logic_size, a, b, result), result);
-}
-
-void select(Recipe& recipe, const Tensor& condition, const Tensor& a, const Tensor& b,
-            const Tensor& result) {
-  recipe.run(cnnl().select, condition, a, b, recipe.scratch(cnnl().select_size, condition, a, b),
-             result);
-}
 
 std::vector<Row> elementwise_rows() {
   std::vector<Row> rows;

@@ -8,6 +8,7 @@ cambricon_enumerators = files('enumerators.cpp')
 
 cambricon_module = shared_module(
   'tenon_cambricon',
+  'arithmetic.cpp',
   'convolution.cpp',
   'device.cpp',
   'driver.cpp',

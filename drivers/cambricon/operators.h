@@ -59,6 +59,12 @@ void compare(Recipe& recipe, std::string_view kind, const Tensor& a, const Tenso
              const Tensor& result);
 void select(Recipe& recipe, const Tensor& condition, const Tensor& a, const Tensor& b,
             const Tensor& result);
+// `kind` is the whole name of a cnnlBitComputeOp_t.
+void combine_bits(Recipe& recipe, std::string_view kind, const Tensor& a, const Tensor& b,
+                  const Tensor& result);
+// For i64, by reducing the two side by side.
+void combine_wide(Recipe& recipe, std::string_view reduction, const Tensor& a, const Tensor& b,
+                  const Tensor& result);
 // The results keep the axes, with size 1. `indices` may be left out.
 void reduce(Recipe& recipe, std::string_view kind, const Tensor& x, std::vector<int> axes,
             const Tensor& values, const Tensor& indices = {});

@@ -26,7 +26,7 @@ TEST_CASE_FIXTURE(PlainDouble, "a dtype or a size that CNNL would narrow is unsu
   const Device device = open();
   const tn_tensor_type wide = dense(TN_I64, {2});
   CHECK_FAILS(Operator(device, product(TN_F64)), TN_ERROR_UNSUPPORTED, "has no f64");
-  CHECK_FAILS(Operator(device, {"mul", {wide, wide}}), TN_ERROR_UNSUPPORTED, "in i64");
+  CHECK_FAILS(Operator(device, {"pow", {wide, wide}}), TN_ERROR_UNSUPPORTED, "in i64");
   CHECK_FAILS(Operator(device, {"div", {wide, wide}}), TN_ERROR_UNSUPPORTED, "in i64");
   CHECK_NOTHROW(Operator(device, {"neg", {dense(TN_F16, {INT32_MAX})}}));
   for (const tn_tensor_type& huge :
@@ -35,13 +35,14 @@ TEST_CASE_FIXTURE(PlainDouble, "a dtype or a size that CNNL would narrow is unsu
   }
 }
 
-TEST_CASE_FIXTURE(PlainDouble, "sums and extrema of i64 keep all 64 bits") {
+TEST_CASE_FIXTURE(PlainDouble, "arithmetic on i64 keeps all 64 bits") {
   using Integers = std::vector<int64_t>;
   constexpr int64_t large = (int64_t{1} << 53) + 1;
   const Device device = open();
   const tn_tensor_type pair = dense(TN_I64, {2});
   const std::vector<Integers> operands{{large, -large}, {-1, 1}};
   CHECK(evaluate(device, {"sub", {pair, pair}}, operands) == Integers{large + 1, -large - 1});
+  CHECK(evaluate(device, {"mul", {pair, pair}}, operands) == Integers{-large, -large});
   CHECK(evaluate(device, {"maximum", {pair, pair}}, operands) == Integers{large, 1});
 }
 
