@@ -1,11 +1,10 @@
 // An MPI communicator of the module's own, and the collectives on it.
 #pragma once
 
-#include <tenon/driver_collectives.h>
-
 #include <functional>
 #include <memory>
 
+#include "api/internal/transport.h"
 #include "drivers/mpi/requests.h"
 
 namespace tenon::mpi {

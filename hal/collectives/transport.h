@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "api/internal/transport.h"
 #include "hal/base/retention.h"
 #include "hal/collectives/collective.h"
 

@@ -37,7 +37,7 @@ def test_only_the_transport_links_mpi(root, build_dir):
         return "libmpi" in subprocess.check_output(["ldd", build_dir / library], text=True)
 
     transport = "drivers/mpi/libtenon_mpi.so"
-    assert exported(build_dir / transport) == declared(root, "driver_collectives.h")
+    assert exported(build_dir / transport) == declared(root, "../../internal/transport.h")
     assert links_mpi(transport)
     assert not links_mpi("hal/libtenon.so")
     assert not links_mpi("bindings/models/libtenon_model.so")

@@ -12,6 +12,7 @@ DRIVER_HEADERS = [
     for name in ("types", "driver", "driver_collectives", "driver_kernels", "driver_subgraphs")
 ]
 RUNTIME_HEADERS = [f"api/include/tenon/{name}.h" for name in ("types", "tenon", "comm", "custom")]
+TRANSPORT = "api/internal/transport.h"
 CLIENT = [
     *RUNTIME_HEADERS,
     "api/include/tenon/model.h",
@@ -24,7 +25,14 @@ CLIENT = [
 ALLOWED = {
     "api/": [],
     "kernels/": DRIVER_HEADERS,
-    "hal/": [*DRIVER_HEADERS, *RUNTIME_HEADERS, "kernels/portable/", "kernels/primitives/"],
+    "hal/": [
+        *DRIVER_HEADERS,
+        *RUNTIME_HEADERS,
+        TRANSPORT,
+        "kernels/portable/",
+        "kernels/primitives/",
+    ],
+    "drivers/mpi/": [*DRIVER_HEADERS, TRANSPORT, "kernels/", "drivers/common/"],
     "drivers/": [*DRIVER_HEADERS, "kernels/", "drivers/common/"],
     "bindings/cli/new_driver/template/": DRIVER_HEADERS,
     "bindings/": CLIENT,

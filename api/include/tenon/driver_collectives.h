@@ -1,8 +1,8 @@
-/* What runs collectives, in C99: a driver's own engine, and the transport that serves every driver.
+/* A driver's own collectives, in C99. Without them, Tenon's transport carries a device's data.
  *
- * A driver needs neither. The rules at the top of driver.h apply to both. The calls on one
- * communicator or group never overlap, but for `create_subset`, and every rank makes them in the
- * same order. One that waits for another rank gives up after `timeout_ns`, with TN_ERROR_COMM_LOST.
+ * The rules at the top of driver.h apply. The calls on one communicator never overlap, and every
+ * rank makes them in the same order. One that waits for another rank gives up after `timeout_ns`,
+ * with TN_ERROR_COMM_LOST.
  */
 #ifndef TENON_DRIVER_COLLECTIVES_H
 #define TENON_DRIVER_COLLECTIVES_H
@@ -24,11 +24,10 @@ typedef struct tn_driver_collective {
   uint64_t count;
 } tn_driver_collective;
 
-/* ---- A driver's own collectives, between its devices' memories ---- */
-
 typedef struct tn_driver_comm tn_driver_comm;
 
-#define TN_COMM_TOKEN_SIZE 512
+/* The largest of the vendors' own that is known has 4,108 bytes. */
+#define TN_COMM_TOKEN_SIZE 8192
 
 /* It needs the streams extension, and is looked for only when a communicator is created. */
 #define TN_EXTENSION_COLLECTIVES "tenon.collectives.1"
@@ -54,50 +53,6 @@ typedef struct tn_collectives_extension {
    * or has run past the time-out, and afterwards calls only `destroy_comm`. */
   void (*abort)(tn_driver_device* device, tn_driver_comm* comm);
 } tn_collectives_extension;
-
-/* ---- The transport: a module of its own, which finds the ranks and works on host memory ---- */
-
-typedef struct tn_transport_group tn_transport_group;
-
-typedef struct tn_transport_group_info {
-  uint64_t size;
-  uint32_t rank;
-  uint32_t rank_count;
-  uint32_t local_rank; /* these two among the ranks on this host */
-  uint32_t local_rank_count;
-  uint32_t caller_only; /* 1 if only the application's own threads may call `run` */
-  uint32_t reserved;
-} tn_transport_group_info;
-
-/* The address is NULL if this rank does not use the operand. */
-typedef struct tn_transport_operand {
-  void* address;
-  uint64_t stride; /* in bytes, from one rank's part to the next */
-} tn_transport_operand;
-
-typedef struct tn_transport {
-  uint64_t size;
-  uint32_t abi_major; /* TN_ABI_MAJOR */
-  uint32_t abi_minor; /* TN_ABI_MINOR */
-  const char* name;
-
-  /* As tn_comm_create and tn_comm_create_subset. */
-  tn_status (*create_group)(uint64_t timeout_ns, tn_transport_group_info* out_info,
-                            tn_transport_group** out_group);
-  tn_status (*create_subset)(tn_transport_group* parent, const uint32_t* ranks, uint32_t rank_count,
-                             uint64_t timeout_ns, tn_transport_group_info* out_info,
-                             tn_transport_group** out_group);
-  /* The other ranks may call this much later, or never. */
-  void (*destroy_group)(tn_transport_group* group);
-  /* Finishes before it returns. A part has less than 2^31 bytes. After a failure the runtime keeps
-   * the operands' memory for ever, and calls only `destroy_group`. */
-  tn_status (*run)(tn_transport_group* group, const tn_driver_collective* collective,
-                   tn_transport_operand source, tn_transport_operand target);
-} tn_transport;
-
-/* A transport's one exported symbol. The table lives as long as the process. */
-TN_EXPORT tn_status tenon_transport_entry(const tn_driver_host* host,
-                                          const tn_transport** out_transport);
 
 #ifdef __cplusplus
 }

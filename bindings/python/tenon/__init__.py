@@ -21,7 +21,7 @@ from tenon._errors import (
 )
 from tenon._graph import Constant, Dim, Graph, Value
 from tenon._language_model import LanguageModel, Sampler, Sequence
-from tenon._operator import Operator, Placement
+from tenon._operator import Operator, Placement, Stage, Step
 from tenon._session import InferenceSession
 from tenon._tensor import Tensor, empty, from_dlpack, tensor, zeros
 
@@ -53,6 +53,8 @@ __all__ = [
     "Placement",
     "Sampler",
     "Sequence",
+    "Stage",
+    "Step",
     "Stream",
     "Tensor",
     "UnsupportedError",

@@ -3,7 +3,8 @@
 import functools
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from tenon import _native
 from tenon._device import (
@@ -127,21 +128,24 @@ def run_now(
     return results
 
 
-class Placement(NamedTuple):
+@dataclass(frozen=True)
+class Placement:
     operator: str
-    placement: str  # "native", "portable", "expanded", "host" or "runtime"
+    placement: str  # "native", "portable", "expanded", "subgraph", "host" or "runtime"
     reason: str  # why the earlier choices were passed over
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step:
     operator: str
     label: str
-    placement: str  # as for a node, or "subgraph"
+    placement: str  # as for a node
     members: str  # the operators that were fused into it
     nanoseconds: int  # its total so far, if the graph was compiled with `profile`
 
 
-class Stage(NamedTuple):
+@dataclass(frozen=True)
+class Stage:
     name: str
     nodes: int
     graphviz: str

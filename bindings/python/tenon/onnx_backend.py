@@ -19,6 +19,8 @@ from tenon._session import InferenceSession
 # What ONNX's test runner passes to every backend, for its own use.
 _RUNNER_KEYWORDS = ("rtol", "atol")
 
+__all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
+
 
 def _by_name(names: Sequence[str], inputs: Any) -> dict[str, Any]:
     if isinstance(inputs, Mapping):
