@@ -2,7 +2,7 @@ project(
   'tenon',
   'c',
   'cpp',
-  version: '0.1.0',
+  version: '1.0.0',
   meson_version: '>=1.3',
   default_options: [
     'buildtype=release',
@@ -30,7 +30,7 @@ add_project_arguments(
   language: ['c', 'cpp'],
 )
 add_project_link_arguments(
-  '-Wl,--version-script=' + meson.project_source_root() / 'api/exports.map',
+  '-Wl,--version-script=' + meson.project_source_root() / 'api/symbols/hidden.map',
   language: 'cpp',
 )
 

@@ -2,6 +2,8 @@ api_dep = declare_dependency(include_directories: include_directories('include')
 install_subdir('include/tenon', install_dir: get_option('includedir'))
 subdir('pkgconfig')
 
+symbols_folder = meson.current_source_dir() / 'symbols'
+
 collective_schema_file = files('schemas/comm/collectives.toml')
 schema_files = files(
   'schemas/activations.toml',

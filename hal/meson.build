@@ -103,7 +103,8 @@ libtenon = shared_library(
     dependency('nlohmann_json', include_type: 'system'),
   ],
   # Drivers, threads and fork handlers keep pointers into the library.
-  link_args: '-Wl,-z,nodelete',
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + symbols_folder / 'tenon.map'],
+  link_depends: symbols_folder / 'tenon.map',
   soversion: 1,
   install: true,
 )

@@ -5,6 +5,7 @@ if not get_option('tests')
 endif
 
 subdir('support')
+subdir('abi')
 subdir('unit/hal')
 subdir('models')
 subdir('unit/cpp_binding')

@@ -27,7 +27,8 @@ libtenon_model = shared_library(
   dependencies: [tenon_cpp_dep, fmt_dep, json_dep, threads_dep],
   link_whole: onnx_importer,
   # A thread that ends calls into the library to free its last answer, even after a dlclose.
-  link_args: '-Wl,-z,nodelete',
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + symbols_folder / 'tenon_model.map'],
+  link_depends: symbols_folder / 'tenon_model.map',
   soversion: 1,
   install: true,
   install_rpath: '$ORIGIN',

@@ -24,7 +24,7 @@ def selected_files(arguments: list[str]) -> list[Path]:
 def check_python(files: list[Path]) -> dict[str, bool]:
     with lock("build"):
         packages.ensure(packages.BUILD)
-        virtualenv.ensure(["runtime", "lint", "frameworks"])  # the last, for their types
+        virtualenv.ensure(["runtime", "lint", "test", "frameworks"])  # for their types too
     ruff = virtualenv.PROGRAMS / "ruff"
     passed = {
         "ruff format": succeeds([ruff, "format", "--quiet", "--diff", *files], results=True),

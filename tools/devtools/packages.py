@@ -48,6 +48,7 @@ BUILD = [
 ]
 TEST = [
     *BUILD,
+    Package("abigail-tools", program="abidiff"),
     Package("cmake", program="cmake"),  # Meson finds doctest only through it.
     Package("doctest-dev", header="doctest/doctest.h"),
     Package("libstb-dev", header="stb/stb_image.h"),
