@@ -5,6 +5,7 @@ subdir('schemas')
 
 fs = import('fs')
 version_definition = '-DTENON_VERSION="@0@"'.format(meson.project_version())
+subdir('mindspore')
 subdir('torch')
 subdir('paddle')
 subdir('python')

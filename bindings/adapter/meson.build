@@ -1,12 +1,15 @@
 # What the adapters of frameworks share. Each links its own copy.
+adapter_sources = files(
+  'launch.cpp',
+  'numbering.cpp',
+  'products.cpp',
+  'term.cpp',
+  'windows.cpp',
+)
 adapter_dep = declare_dependency(
   link_with: static_library(
     'adapter',
-    'launch.cpp',
-    'numbering.cpp',
-    'products.cpp',
-    'term.cpp',
-    'windows.cpp',
+    adapter_sources,
     include_directories: root_include,
     dependencies: tenon_cpp_dep,
     build_by_default: false,

@@ -50,5 +50,6 @@ interpreter.extension_module(
   install_rpath: '$ORIGIN' / fs.relative_to(library_dir, python_install_dir / 'tenon'),
 )
 
+subdir('mindspore')
 subdir('torch')
 subdir('paddle')

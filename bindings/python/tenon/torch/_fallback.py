@@ -1,12 +1,13 @@
 """What happens when an operator has to run on the host."""
 
 import inspect
-import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import torch
+
+from tenon._adapters import read_switch
 
 _VARIABLE = "TENON_TORCH_STRICT"
 # PyTorch uses f64 to print a tensor, and to invert the one number that is the loss scale. Neither
@@ -18,14 +19,7 @@ class FallbackWarning(UserWarning):
     """An operator ran on the host, with its tensors copied there and back."""
 
 
-def _read_variable() -> bool:
-    value = os.environ.get(_VARIABLE, "")
-    if value not in ("", "0", "1"):
-        raise ValueError(f"{_VARIABLE} is {value!r}, and must be 0 or 1")
-    return value == "1"
-
-
-_is_strict = _read_variable()
+_is_strict = read_switch(_VARIABLE)
 _warned: set[str] = set()
 
 

@@ -1,0 +1,61 @@
+// Products of matrices, biases and reductions.
+#include "bindings/adapter/products.h"
+#include "bindings/mindspore/rules/table.h"
+
+namespace tenon::mindspore_plugin {
+namespace {
+
+using adapter::Product;
+
+// The last two arguments say what to transpose. MindSpore's fusion may put a bias before them.
+Term product_with_flags(Call& call) {
+  const size_t flags = call.argument_count() - 2;
+  const Term result =
+      Product{call.tensor(0), call.tensor(1), call.flag(flags), call.flag(flags + 1)}.result();
+  return flags > 2 ? result + call.tensor(2) : result;
+}
+
+Terms plain_product(Call& call) {
+  return {Product{call.tensor(0), call.tensor(1)}.result()};
+}
+
+Terms add_bias(Call& call) {
+  require_channels_first(call.integer(2));
+  const Term x = call.tensor(0);
+  return {x + call.tensor(1).along(x, 1)};
+}
+
+Terms bias_gradient(Call& call) {
+  require_channels_first(call.integer(1));
+  const Term gradient = call.tensor(0);
+  return {gradient.reduce("sum", around_channels(gradient))};
+}
+
+// No axes stand for all, unless ReduceSum's skip_mode is set.
+Rule reduction(const char* kind) {
+  return {[=](Call& call) -> Terms {
+    const Term x = call.tensor(0).to(call.result_dtype()).ranked();
+    const Dims axes = call.has(1) ? call.integers(1) : Dims();
+    const bool is_whole = axes.empty() && !(call.has(3) && call.flag(3));
+    return {x.reduce(kind, is_whole ? adapter::axes_between(0, x.rank()) : axes)};
+  }};
+}
+
+}  // namespace
+
+void add_matrices(Rules& table) {
+  for (const char* name : {"MatMul", "BatchMatMul", "FusedMatMulBiasAdd"}) {
+    table[name] = {[](Call& call) -> Terms { return {product_with_flags(call)}; }};
+  }
+  table["MatMulBiasAddReluFusion"] = {
+      [](Call& call) -> Terms { return {product_with_flags(call).apply("relu")}; }};
+  table["BatchMatMulExt"] = {plain_product};
+  table["BiasAdd"] = {add_bias};
+  table["BiasAddGrad"] = {bias_gradient};
+  table["ReduceSum"] = reduction("sum");
+  table["ReduceMean"] = reduction("mean");
+  table["ReduceMax"] = reduction("max");
+  table["ReduceMin"] = reduction("min");
+}
+
+}  // namespace tenon::mindspore_plugin

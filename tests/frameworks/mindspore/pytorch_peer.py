@@ -1,0 +1,77 @@
+"""What differentiation.py gives, from PyTorch in f64. MindSpore's CPU has few kernels for that."""
+
+import mint_cases
+import networks
+import seeded
+import torch
+
+
+def differentiate(function, arrays):
+    parameters = {}
+    if isinstance(function, torch.nn.Module):
+        state = function.double().state_dict(keep_vars=True)
+        parameters = {name: each for name, each in state.items() if each.is_floating_point()}
+    for name, parameter in parameters.items():
+        parameter.data.copy_(torch.from_numpy(seeded.parameter(name, parameter.shape)))
+    inputs = [
+        torch.tensor(array).double().requires_grad_()
+        if array.dtype.kind == "f"
+        else torch.tensor(array)
+        for array in arrays
+    ]
+    result = function(*inputs)
+    function(*inputs).backward(torch.tensor(seeded.gradient_of_result(result.shape)).double())
+
+    tensors = {"result": result, **parameters}
+    for name, tensor in (*enumerate(inputs), *parameters.items()):
+        if tensor.requires_grad:
+            tensors[f"gradient of {name}"] = tensor.grad
+    return {name: tensor.detach().numpy() for name, tensor in tensors.items()}
+
+
+class Residual(torch.nn.Module):
+    def __init__(self, body, shortcut):
+        super().__init__()
+        self.body = body
+        self.shortcut = shortcut
+
+    def forward(self, x):
+        return self.body(x) + self.shortcut(x)
+
+
+class Layers:
+    sequence, residual, identity = torch.nn.Sequential, Residual, torch.nn.Identity
+    norm, relu, dense = torch.nn.BatchNorm2d, torch.nn.ReLU, torch.nn.Linear
+
+    def convolution(self, inputs, outputs, kernel, stride, groups):
+        padding = kernel // 2
+        return torch.nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups, bias=False)
+
+    def max_pool(self):
+        return torch.nn.MaxPool2d(3, 2, 1)
+
+    def average(self):
+        return torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
+
+
+def optimize(options):
+    weight = torch.tensor(mint_cases.ROWS).double().requires_grad_()
+    optimizer = torch.optim.AdamW([weight], **options)
+    for rate, gradient in mint_cases.STEPS:
+        optimizer.param_groups[0]["lr"] = rate
+        weight.grad = torch.tensor(gradient).double()
+        optimizer.step()
+    return {"weight": weight.detach().numpy()}
+
+
+def run_all():
+    results = {name: optimize(options) for name, options in mint_cases.OPTIMIZERS.items()}
+    for name, (layer, keywords, *arrays) in mint_cases.CASES.items():
+        if layer.islower():
+            function = getattr(torch.nn.functional, layer)
+            results[name] = differentiate(lambda *x, f=function, k=keywords: f(*x, **k), arrays)
+        else:
+            results[name] = differentiate(getattr(torch.nn, layer)(**keywords), arrays)
+    for name, settings in networks.NETWORKS.items():
+        results[name] = differentiate(networks.resnet(Layers(), **settings), [networks.IMAGES])
+    return results
