@@ -1,15 +1,9 @@
-"""Trains a small ResNet on Fashion-MNIST in f32 and in mixed precision, and compares the runs.
-
-MindSpore's own CPU does the same, unless --no-peer is given.
-"""
+"""Trains a small ResNet on Fashion-MNIST in f32 and in mixed precision, and compares the runs."""
 
 import argparse
-import importlib
-import multiprocessing
 import statistics
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +13,14 @@ import mindspore as ms
 import numpy as np
 from mindspore import Tensor, amp, nn, ops
 
+import tenon.mindspore
+
 PEAK_RATE = 0.1
 # O2 computes in f16 everything but the norms. The weights stay in f32.
 LEVELS = {"f32": "O0", "mixed": "O2"}
 
 
 class Outcome(NamedTuple):
-    device: str
     seconds_per_step: float
     accuracy: float
 
@@ -100,12 +95,8 @@ def accuracy_of(network: nn.Cell, unseen: common.Samples, batch: int) -> float:
     return float(np.mean(guesses == unseen.labels))
 
 
-def train(options: argparse.Namespace, precision: str, uses_tenon: bool) -> Outcome:
-    device = "MindSpore's CPU"
-    if uses_tenon:
-        # A script that always wants Tenon just has `import tenon.mindspore` at its top.
-        device = "Tenon's " + importlib.import_module("tenon.mindspore").get_device_name()
-    print(f"training in {precision} on {device}", flush=True)
+def train(options: argparse.Namespace, precision: str) -> Outcome:
+    print(f"training in {precision} precision on {tenon.mindspore.get_device_name()}")
     ms.set_seed(options.seed)
     seen, unseen = fashion_mnist.read(options.data)
     seen = seen.to_train_on(options)
@@ -120,30 +111,21 @@ def train(options: argparse.Namespace, precision: str, uses_tenon: bool) -> Outc
         began = time.perf_counter()
         progress.add(step(Tensor(images), Tensor(labels, ms.int32)).item())
         durations.append(time.perf_counter() - began)
-    if uses_tenon:
-        common.plot_losses(f"resnet-{precision}", progress.losses, options.output)
-        ms.save_checkpoint(network, str(options.output / f"resnet-{precision}.ckpt"))
-    accuracy = accuracy_of(network, unseen, options.batch)
-    return Outcome(device, statistics.median(durations), accuracy)
+    common.plot_losses(f"resnet-{precision}", progress.losses, options.output)
+    ms.save_checkpoint(network, str(options.output / f"resnet-{precision}.ckpt"))
+    return Outcome(statistics.median(durations), accuracy_of(network, unseen, options.batch))
 
 
 def main() -> None:
     parser = common.make_parser(__doc__, epochs=1, batch=128)
     parser.add_argument("--data", type=Path, default=fashion_mnist.FOLDER)
     parser.add_argument("--pynative", action="store_true", help="leave out mindspore.jit")
-    parser.add_argument("--no-peer", action="store_true", help="leave out MindSpore's own CPU")
     options = parser.parse_args()
 
-    rows = []
-    # The import of tenon.mindspore cannot be undone, so each run has a process of its own.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for uses_tenon in (True,) if options.no_peer else (True, False):
-            rows.append([pool.submit(train, options, each, uses_tenon).result() for each in LEVELS])
-
-    print(f"\n{'':18}" + "".join(f"{each + ' step':>14}{'accuracy':>10}" for each in LEVELS))
-    for row in rows:
-        cells = (f"{1000 * run.seconds_per_step:11.1f} ms{run.accuracy:10.2%}" for run in row)
-        print(f"{row[0].device:18}" + "".join(cells))
+    outcomes = {precision: train(options, precision) for precision in LEVELS}
+    print(f"\n{'precision':10}{'median step':>14}{'accuracy':>10}")
+    for precision, (seconds_per_step, accuracy) in outcomes.items():
+        print(f"{precision:10}{1000 * seconds_per_step:11.1f} ms{accuracy:10.2%}")
 
 
 if __name__ == "__main__":

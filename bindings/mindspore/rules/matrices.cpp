@@ -7,12 +7,8 @@ namespace {
 
 using adapter::Product;
 
-// The last two arguments say what to transpose. MindSpore's fusion may put a bias before them.
-Term product_with_flags(Call& call) {
-  const size_t flags = call.argument_count() - 2;
-  const Term result =
-      Product{call.tensor(0), call.tensor(1), call.flag(flags), call.flag(flags + 1)}.result();
-  return flags > 2 ? result + call.tensor(2) : result;
+Terms product_with_transposes(Call& call) {
+  return {Product{call.tensor(0), call.tensor(1), call.flag(2), call.flag(3)}.result()};
 }
 
 Terms plain_product(Call& call) {
@@ -44,11 +40,8 @@ Rule reduction(const char* kind) {
 }  // namespace
 
 void add_matrices(Rules& table) {
-  for (const char* name : {"MatMul", "BatchMatMul", "FusedMatMulBiasAdd"}) {
-    table[name] = {[](Call& call) -> Terms { return {product_with_flags(call)}; }};
-  }
-  table["MatMulBiasAddReluFusion"] = {
-      [](Call& call) -> Terms { return {product_with_flags(call).apply("relu")}; }};
+  table["MatMul"] = {product_with_transposes};
+  table["BatchMatMul"] = {product_with_transposes};
   table["BatchMatMulExt"] = {plain_product};
   table["BiasAdd"] = {add_bias};
   table["BiasAddGrad"] = {bias_gradient};

@@ -28,7 +28,8 @@ def without_tenon(tmp_path_factory):
     def call(module, function, *arguments):
         path = tmp_path_factory.mktemp("peer") / "result"
         command = [sys.executable, "-B", "-c", PEER, module, function, path, *arguments]
-        result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parent)
+        folder = Path(__file__).parent
+        result = subprocess.run(command, capture_output=True, text=True, cwd=folder, timeout=600)
         assert result.returncode == 0, result.stderr
         return pickle.loads(path.read_bytes())
 

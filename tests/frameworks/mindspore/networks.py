@@ -2,7 +2,6 @@
 
 from seeded import normal
 
-IMAGES = normal(4, 3, 48, 48)
 CLASSES = 10
 
 
@@ -37,7 +36,11 @@ def resnet(layers, depths, first_width, groups=1):
     return layers.sequence(*stem, *blocks, layers.average(), layers.dense(channels, CLASSES))
 
 
-NETWORKS = {
-    "ResNet-50": {"depths": (3, 4, 6, 3), "first_width": 64},
-    "small ResNeXt": {"depths": (2, 1), "first_width": 8, "groups": 4},
+# Each has its settings and its images. With few pixels, the error of a deep network's gradient is a
+# matter of luck: it comes from the few values that rounding moves across the kink of a ReLU.
+QUICK = {
+    "narrow ResNet-50": ({"depths": (3, 4, 6, 3), "first_width": 16}, normal(8, 3, 128, 128)),
+    "small ResNeXt": ({"depths": (2, 1), "first_width": 8, "groups": 4}, normal(4, 3, 32, 32)),
 }
+FULL = {"ResNet-50": ({"depths": (3, 4, 6, 3), "first_width": 64}, normal(4, 3, 224, 224))}
+ALL = QUICK | FULL

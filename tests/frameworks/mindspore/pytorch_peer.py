@@ -64,7 +64,7 @@ def optimize(options):
     return {"weight": weight.detach().numpy()}
 
 
-def run_all():
+def run_all(size="quick"):
     results = {name: optimize(options) for name, options in mint_cases.OPTIMIZERS.items()}
     for name, (layer, keywords, *arrays) in mint_cases.CASES.items():
         if layer.islower():
@@ -72,6 +72,6 @@ def run_all():
             results[name] = differentiate(lambda *x, f=function, k=keywords: f(*x, **k), arrays)
         else:
             results[name] = differentiate(getattr(torch.nn, layer)(**keywords), arrays)
-    for name, settings in networks.NETWORKS.items():
-        results[name] = differentiate(networks.resnet(Layers(), **settings), [networks.IMAGES])
+    for name, (settings, images) in (networks.FULL if size == "full" else networks.QUICK).items():
+        results[name] = differentiate(networks.resnet(Layers(), **settings), [images])
     return results

@@ -203,9 +203,10 @@ def optimize(name, *, compiled=False):
     return {each.name: each.asnumpy() for each in optimizer.get_parameters()}
 
 
-def run_all():
+def run_all(size="quick"):
     with contextlib.suppress(SystemError):  # with NumPy 2, the first such call fails
         ops.Squeeze(0)(ms.Tensor([[1.0]]))
     results = {name: run(name) for name in CASES}
     results |= {name: optimize(name) for name in OPTIMIZERS}
-    return results | {name: stock_networks.run(name) for name in networks.NETWORKS}
+    chosen = networks.FULL if size == "full" else networks.QUICK
+    return results | {name: stock_networks.run(name) for name in chosen}

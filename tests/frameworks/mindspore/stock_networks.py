@@ -46,8 +46,8 @@ class MintLayers(Layers):
 
 
 def make(name, layers=Layers):
-    return networks.resnet(layers(), **networks.NETWORKS[name])
+    return networks.resnet(layers(), **networks.ALL[name][0])
 
 
 def run(name, layers=Layers, *, compiled=False):
-    return differentiate(make(name, layers), [networks.IMAGES], compiled=compiled)
+    return differentiate(make(name, layers), [networks.ALL[name][1]], compiled=compiled)

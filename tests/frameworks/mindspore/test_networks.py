@@ -30,7 +30,8 @@ def errors(tensors, exact):
 @pytest.mark.parametrize(
     ("name", "device", "layers", "compiled"),
     [
-        ("ResNet-50", "cpu", Layers, False),
+        ("narrow ResNet-50", "cpu", Layers, False),
+        pytest.param("ResNet-50", "cpu", Layers, False, marks=pytest.mark.full),
         (SMALL, "cpu", Layers, True),
         (SMALL, "cpu", MintLayers, False),
         (SMALL, "cpu", MintLayers, True),
@@ -40,8 +41,9 @@ def errors(tensors, exact):
     indirect=["device"],
 )
 def test_a_resnet_is_as_near_to_f64_as_the_cpu_is(name, layers, compiled, without_tenon):
-    exact = without_tenon("pytorch_peer", "run_all")[name]
-    theirs = errors(without_tenon("stock_cases", "run_all")[name], exact)
+    size = ("full",) if name in networks.FULL else ()
+    exact = without_tenon("pytorch_peer", "run_all", *size)[name]
+    theirs = errors(without_tenon("stock_cases", "run_all", *size)[name], exact)
     ours = errors(stock_networks.run(name, layers, compiled=compiled), exact)
     print("errors on Tenon", ours, "and on MindSpore's CPU", theirs)
     for part, error in ours.items():
@@ -59,14 +61,25 @@ def test_the_trace_has_every_convolution_and_matmul(python, tmp_path):
         stock_networks.run({SMALL!r}, compiled=True)
     """
     python(script, TENON_TRACE=str(tmp_path / "trace.json"), TENON_DEVICE="cpu")
-    print((tmp_path / "trace.json").read_text()[:3000])
-    assert 0
+    spans = Counter(
+        (span["args"]["label"], span["name"])
+        for span in json.loads((tmp_path / "trace.json").read_text())
+        if span.get("cat") == "node" and span["args"]["device"] == "cpu"
+    )
+    cells = stock_networks.make(SMALL).cells_and_names()
+    layers = sum(isinstance(cell, nn.Conv2d) for _, cell in cells)
+    # Each of the two runs goes forward twice, and backward once.
+    assert spans["Conv2D", "convolution"] == 4 * layers, spans
+    assert spans["Conv2DBackpropInput", "convolution_transposed"] == 2 * layers
+    assert spans["Conv2DBackpropFilter", "convolution_backward_weight"] == 2 * layers
+    assert spans["MatMul", "matmul"] >= 2 * 3  # a graph drops the product that nothing reads
 
 
 def training_set():
     labels = np.arange(32, dtype=np.int32) % 2
     images = seeded.normal(32, 3, 16, 16) + labels[:, None, None, None].astype(np.float32)
-    return ms.dataset.NumpySlicesDataset((images, labels), shuffle=False).batch(16)
+    batches = list(zip(np.split(images, 2), np.split(labels, 2), strict=True))
+    return ms.dataset.GeneratorDataset(batches, ["images", "labels"], shuffle=False)
 
 
 @pytest.fixture
@@ -87,19 +100,8 @@ def test_a_model_trains_in_graph_mode(level, launched):
         nn.Momentum(network.trainable_params(), 0.02, 0.9),
         {"accuracy"},
         amp_level=level,
+        loss_scale_manager=ms.amp.FixedLossScaleManager(1, drop_overflow_update=False),
     )
     model.train(25, training_set())
     assert model.eval(training_set())["accuracy"] == 1
     assert {"Conv2DBackpropFilter", "MatMul", "ApplyMomentum"} <= launched()[0]
-
-
-def test_fused_products_of_a_graph_run_on_the_device(launched):
-    network = nn.SequentialCell(nn.Dense(4, 6, activation="relu"), nn.Dense(6, networks.CLASSES))
-
-    def forward(x):
-        return network(x)
-
-    x = ms.Tensor(seeded.normal(5, 4))
-    fused = ms.jit(forward)(x).asnumpy()
-    assert "MatMulBiasAddReluFusion" in launched()[0]
-    np.testing.assert_allclose(fused, forward(x).asnumpy(), atol=1e-6)
