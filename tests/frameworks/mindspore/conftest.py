@@ -4,36 +4,51 @@ import functools
 import pickle
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
+import networks
 import pytest
 
 import tenon.mindspore
 
 PEER = """
-import importlib, pickle, sys
-module, function, path, *arguments = sys.argv[1:]
-result = getattr(importlib.import_module(module), function)(*arguments)
+import importlib, pathlib, pickle, sys
+path = pathlib.Path(sys.argv[2])
+results = importlib.import_module(sys.argv[1]).run_all(pickle.loads(path.read_bytes()))
 assert "tenon" not in sys.modules
-with open(path, "wb") as file:
-    pickle.dump(result, file)
+path.write_bytes(pickle.dumps(results))
 """
 
 
-@pytest.fixture(scope="session")
-def without_tenon(tmp_path_factory):
-    """Gives what a function of a module in this folder returns, in a process of its own."""
-
-    @functools.cache
-    def call(module, function, *arguments):
-        path = tmp_path_factory.mktemp("peer") / "result"
-        command = [sys.executable, "-B", "-c", PEER, module, function, path, *arguments]
+def run_without_tenon(module, argument):
+    with tempfile.NamedTemporaryFile() as file:
+        path = Path(file.name)
+        path.write_bytes(pickle.dumps(argument))
+        command = [sys.executable, "-B", "-c", PEER, module, path]
         folder = Path(__file__).parent
         result = subprocess.run(command, capture_output=True, text=True, cwd=folder, timeout=600)
         assert result.returncode == 0, result.stderr
         return pickle.loads(path.read_bytes())
 
-    return call
+
+class Peers(NamedTuple):
+    """The tensors of each case and network, by its name."""
+
+    pytorch: dict
+    cpu: dict
+    branches: dict  # for each ReLU of a network, where its input is positive in f64
+
+
+@pytest.fixture(scope="session")
+def peers():
+    @functools.cache
+    def run(names=tuple(networks.QUICK)):
+        exact, branches = run_without_tenon("pytorch_peer", names)
+        return Peers(exact, run_without_tenon("stock_cases", branches), branches)
+
+    return run
 
 
 @pytest.fixture(autouse=True)

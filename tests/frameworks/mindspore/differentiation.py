@@ -4,7 +4,6 @@ import mindspore as ms
 import seeded
 from mindspore import nn, ops
 
-
 PYTORCH_NAMES = {
     "gamma": "weight",
     "beta": "bias",

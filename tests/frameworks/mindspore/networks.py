@@ -19,7 +19,9 @@ def bottleneck(layers, inputs, width, stride, groups):
         normalized(layers, width, 4 * width, 1),
     )
     keeps_shape = stride == 1 and inputs == 4 * width
-    shortcut = layers.identity() if keeps_shape else normalized(layers, inputs, 4 * width, 1, stride)
+    shortcut = (
+        layers.identity() if keeps_shape else normalized(layers, inputs, 4 * width, 1, stride)
+    )
     return layers.sequence(layers.residual(body, shortcut), layers.relu())
 
 
@@ -36,11 +38,9 @@ def resnet(layers, depths, first_width, groups=1):
     return layers.sequence(*stem, *blocks, layers.average(), layers.dense(channels, CLASSES))
 
 
-# Each has its settings and its images. With few pixels, the error of a deep network's gradient is a
-# matter of luck: it comes from the few values that rounding moves across the kink of a ReLU.
+# Each has its settings and its images.
 QUICK = {
-    "narrow ResNet-50": ({"depths": (3, 4, 6, 3), "first_width": 16}, normal(8, 3, 128, 128)),
+    "narrow ResNet-50": ({"depths": (3, 4, 6, 3), "first_width": 16}, normal(4, 3, 64, 64)),
     "small ResNeXt": ({"depths": (2, 1), "first_width": 8, "groups": 4}, normal(4, 3, 32, 32)),
 }
-FULL = {"ResNet-50": ({"depths": (3, 4, 6, 3), "first_width": 64}, normal(4, 3, 224, 224))}
-ALL = QUICK | FULL
+ALL = QUICK | {"ResNet-50": ({"depths": (3, 4, 6, 3), "first_width": 64}, normal(4, 3, 64, 64))}

@@ -39,9 +39,22 @@ class Residual(torch.nn.Module):
         return self.body(x) + self.shortcut(x)
 
 
+class WatchedReLU(torch.nn.Module):
+    def forward(self, x):
+        self.is_positive = (x > 0).numpy()
+        return x.relu()
+
+
 class Layers:
     sequence, residual, identity = torch.nn.Sequential, Residual, torch.nn.Identity
-    norm, relu, dense = torch.nn.BatchNorm2d, torch.nn.ReLU, torch.nn.Linear
+    norm, dense = torch.nn.BatchNorm2d, torch.nn.Linear
+
+    def __init__(self):
+        self.relus = []
+
+    def relu(self):
+        self.relus.append(WatchedReLU())
+        return self.relus[-1]
 
     def convolution(self, inputs, outputs, kernel, stride, groups):
         padding = kernel // 2
@@ -64,7 +77,8 @@ def optimize(options):
     return {"weight": weight.detach().numpy()}
 
 
-def run_all(size="quick"):
+def run_all(names):
+    """Every case and the named networks, and also the branches that those take."""
     results = {name: optimize(options) for name, options in mint_cases.OPTIMIZERS.items()}
     for name, (layer, keywords, *arrays) in mint_cases.CASES.items():
         if layer.islower():
@@ -72,6 +86,10 @@ def run_all(size="quick"):
             results[name] = differentiate(lambda *x, f=function, k=keywords: f(*x, **k), arrays)
         else:
             results[name] = differentiate(getattr(torch.nn, layer)(**keywords), arrays)
-    for name, (settings, images) in (networks.FULL if size == "full" else networks.QUICK).items():
-        results[name] = differentiate(networks.resnet(Layers(), **settings), [images])
-    return results
+    branches = {}
+    for name in names:
+        settings, images = networks.ALL[name]
+        layers = Layers()
+        results[name] = differentiate(networks.resnet(layers, **settings), [images])
+        branches[name] = [relu.is_positive for relu in layers.relus]
+    return results, branches

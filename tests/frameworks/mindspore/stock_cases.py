@@ -4,11 +4,11 @@ import contextlib
 from functools import partial
 
 import mindspore as ms
-import networks
 import numpy as np
 import stock_networks
 from differentiation import calling, differentiate
 from mindspore import mint, nn, ops
+from mindspore.device_context.cpu.op_tuning import threads_num
 from seeded import normal
 
 IMAGES = normal(2, 4, 9, 8)
@@ -203,10 +203,11 @@ def optimize(name, *, compiled=False):
     return {each.name: each.asnumpy() for each in optimizer.get_parameters()}
 
 
-def run_all(size="quick"):
+def run_all(branches):
+    """Every case, and each network that has branches."""
+    threads_num(1)  # on a busy machine, its threads take minutes to wait for each other
     with contextlib.suppress(SystemError):  # with NumPy 2, the first such call fails
         ops.Squeeze(0)(ms.Tensor([[1.0]]))
     results = {name: run(name) for name in CASES}
     results |= {name: optimize(name) for name in OPTIMIZERS}
-    chosen = networks.FULL if size == "full" else networks.QUICK
-    return results | {name: stock_networks.run(name) for name in chosen}
+    return results | {name: stock_networks.run(name, sides) for name, sides in branches.items()}

@@ -2,7 +2,7 @@
 
 import networks
 from differentiation import differentiate
-from mindspore import mint, nn
+from mindspore import Tensor, mint, nn, ops
 
 
 class Residual(nn.Cell):
@@ -15,9 +15,31 @@ class Residual(nn.Cell):
         return self.body(x) + self.shortcut(x)
 
 
+class SteeredReLU(nn.Cell):
+    """It mirrors an input that is on the other side of zero than in f64.
+
+    One that rounding takes across changes every earlier gradient by thousands of roundings, in
+    whichever run has that luck. One that is plainly wrong stays as wrong.
+    """
+
+    def __init__(self, is_positive):
+        super().__init__()
+        self.is_positive = Tensor(is_positive)
+
+    def construct(self, x):
+        has_crossed = (x > 0) != self.is_positive
+        return ops.relu(x - 2 * ops.stop_gradient(x * has_crossed))
+
+
 class Layers:
     sequence, residual, identity = nn.SequentialCell, Residual, nn.Identity
-    norm, relu, dense = nn.BatchNorm2d, nn.ReLU, nn.Dense
+    norm, dense = nn.BatchNorm2d, nn.Dense
+
+    def __init__(self, branches=()):
+        self.branches = list(branches)
+
+    def relu(self):
+        return SteeredReLU(self.branches.pop(0)) if self.branches else nn.ReLU()
 
     def convolution(self, inputs, outputs, kernel, stride, groups):
         return nn.Conv2d(inputs, outputs, kernel, stride, "pad", kernel // 2, group=groups)
@@ -35,7 +57,7 @@ class MintMaxPool(nn.Cell):
 
 
 class MintLayers(Layers):
-    norm, relu, dense, max_pool = mint.nn.BatchNorm2d, mint.nn.ReLU, mint.nn.Linear, MintMaxPool
+    norm, dense, max_pool = mint.nn.BatchNorm2d, mint.nn.Linear, MintMaxPool
 
     def convolution(self, inputs, outputs, kernel, stride, groups):
         padding = kernel // 2
@@ -45,9 +67,9 @@ class MintLayers(Layers):
         return nn.SequentialCell(mint.nn.AdaptiveAvgPool2d(1), mint.nn.Flatten())
 
 
-def make(name, layers=Layers):
-    return networks.resnet(layers(), **networks.ALL[name][0])
+def make(name, branches=(), layers=Layers):
+    return networks.resnet(layers(branches), **networks.ALL[name][0])
 
 
-def run(name, layers=Layers, *, compiled=False):
-    return differentiate(make(name, layers), [networks.ALL[name][1]], compiled=compiled)
+def run(name, branches=(), layers=Layers, *, compiled=False):
+    return differentiate(make(name, branches, layers), [networks.ALL[name][1]], compiled=compiled)

@@ -13,18 +13,9 @@ import stock_networks
 from mindspore import nn
 from stock_networks import Layers, MintLayers
 
+import training_checks
+
 SMALL = "small ResNeXt"
-
-
-def errors(tensors, exact):
-    """Relative, for the result, the gradients and the running statistics."""
-    assert tensors.keys() == exact.keys()
-    found = {}
-    for part in ("result", "gradient of 0", "gradient", "running"):
-        names = [name for name in exact if part in name]
-        distance = sum(np.sum((tensors[name] - exact[name]) ** 2) for name in names)
-        found[part] = np.sqrt(distance / sum(np.sum(exact[name] ** 2) for name in names))
-    return found
 
 
 @pytest.mark.parametrize(
@@ -40,18 +31,14 @@ def errors(tensors, exact):
     ],
     indirect=["device"],
 )
-def test_a_resnet_is_as_near_to_f64_as_the_cpu_is(name, layers, compiled, without_tenon):
-    size = ("full",) if name in networks.FULL else ()
-    exact = without_tenon("pytorch_peer", "run_all", *size)[name]
-    theirs = errors(without_tenon("stock_cases", "run_all", *size)[name], exact)
-    ours = errors(stock_networks.run(name, layers, compiled=compiled), exact)
-    print("errors on Tenon", ours, "and on MindSpore's CPU", theirs)
-    for part, error in ours.items():
-        assert theirs[part] < 0.1, "the two frameworks must have the same network"
-        assert error <= max(3 * theirs[part], 1e-5), part
+def test_a_resnet_is_as_near_to_f64_as_the_cpu_is(name, layers, compiled, peers):
+    exact, theirs, branches = peers() if name in networks.QUICK else peers((name,))
+    ours = stock_networks.run(name, branches[name], layers, compiled=compiled)
+    np.testing.assert_allclose(theirs[name]["result"], exact[name]["result"], atol=1e-3)
+    training_checks.assert_match(ours, theirs[name], exact[name])
 
 
-def test_the_trace_has_every_convolution_and_matmul(python, tmp_path):
+def test_the_trace_has_every_convolution_and_matmul_and_no_copy(python, tmp_path):
     script = f"""
         import sys
         import tenon.mindspore
@@ -61,10 +48,12 @@ def test_the_trace_has_every_convolution_and_matmul(python, tmp_path):
         stock_networks.run({SMALL!r}, compiled=True)
     """
     python(script, TENON_TRACE=str(tmp_path / "trace.json"), TENON_DEVICE="cpu")
+    trace = json.loads((tmp_path / "trace.json").read_text())
+    assert [span for span in trace if span.get("cat") in ("transfer", "fallback")] == []
     spans = Counter(
         (span["args"]["label"], span["name"])
-        for span in json.loads((tmp_path / "trace.json").read_text())
-        if span.get("cat") == "node" and span["args"]["device"] == "cpu"
+        for span in trace
+        if span.get("cat") == "kernel" and span["args"]["device"] == "cpu"
     )
     cells = stock_networks.make(SMALL).cells_and_names()
     layers = sum(isinstance(cell, nn.Conv2d) for _, cell in cells)

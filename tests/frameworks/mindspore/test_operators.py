@@ -26,39 +26,39 @@ def assert_close(ours, theirs):
 
 @pytest.mark.parametrize("name", stock_cases.CASES)
 @everywhere
-def test_an_operator_matches_the_cpu(name, compiled, without_tenon, launched):
+def test_an_operator_matches_the_cpu(name, compiled, peers, launched):
     ours = stock_cases.run(name, compiled=compiled)
-    assert_close(ours, without_tenon("stock_cases", "run_all")[name])
+    assert_close(ours, peers().cpu[name])
     assert name.split()[0] in launched()[0]
 
 
 @pytest.mark.parametrize("name", stock_cases.OPTIMIZERS)
 @everywhere
-def test_an_optimizer_matches_the_cpu(name, compiled, without_tenon, launched):
+def test_an_optimizer_matches_the_cpu(name, compiled, peers, launched):
     ours = stock_cases.optimize(name, compiled=compiled)
-    assert_close(ours, without_tenon("stock_cases", "run_all")[name])
+    assert_close(ours, peers().cpu[name])
     assert name.split()[0] in launched()[0]
 
 
 @pytest.mark.parametrize("name", mint_cases.CASES)
 @everywhere
-def test_an_operator_of_mint_matches_pytorch(name, compiled, without_tenon, launched):
+def test_an_operator_of_mint_matches_pytorch(name, compiled, peers, launched):
     layer, keywords, *arrays = mint_cases.CASES[name]
     if layer.islower():
         function = calling(getattr(mint.nn.functional, layer), **keywords)()
     else:
         function = getattr(mint.nn, layer)(**keywords)
     ours = differentiate(function, arrays, compiled=compiled)
-    assert_close(ours, without_tenon("pytorch_peer", "run_all")[name])
+    assert_close(ours, peers().pytorch[name])
     assert name.split()[0] in launched()[0]
 
 
 @pytest.mark.parametrize("name", mint_cases.OPTIMIZERS)
 @pytest.mark.parametrize("device", ["cpu", "sim"], indirect=True)
-def test_the_adamw_of_mint_matches_pytorch(name, without_tenon):
+def test_the_adamw_of_mint_matches_pytorch(name, peers):
     weight = ms.Parameter(ms.Tensor(mint_cases.ROWS), "weight")
     optimizer = mint.optim.AdamW([weight], **mint_cases.OPTIMIZERS[name])
     for rate, gradient in mint_cases.STEPS:
         optimizer.param_groups[0]["lr"] = rate
         optimizer((ms.Tensor(gradient),))
-    assert_close({"weight": weight.asnumpy()}, without_tenon("pytorch_peer", "run_all")[name])
+    assert_close({"weight": weight.asnumpy()}, peers().pytorch[name])
