@@ -16,7 +16,7 @@ ROWS = seeded.normal(5, 4)
 
 def test_the_sample_of_the_manual_trains(root, python):
     sample = re.search(r"```python\n(.*?)```", (root / "docs/mindspore.md").read_text(), re.DOTALL)
-    loss, counts = python(sample[1], TENON_DEVICE="sim").splitlines()
+    loss, counts = python(sample[1], TENON_DEVICE="cpu").splitlines()
     assert float(loss) < 0.1
     assert counts == "LaunchCount(device=250, host=0)"
 
