@@ -12,6 +12,12 @@ void copy(const Term& x, Result& out) {
   out.redefine(x);
 }
 
+void copy_if_given(const Maybe& x, Result& out) {
+  if (x) {
+    out.redefine(x);
+  }
+}
+
 void copy_to_declared(const Term& x, Result& out) {
   out = x.count() == product_of(out.shape()) ? x : x.broadcast(out.shape());
 }
@@ -234,6 +240,25 @@ void mesh_grid(const Terms& lines, Results& grids) {
   }
 }
 
+void mesh_grid_gradient(const Terms& lines, const Terms& douts, Results& dlines) {
+  for (size_t axis = 0; axis < lines.size(); ++axis) {
+    const Dims upright = joined({lines[axis].count()}, Dims(lines.size() - axis - 1, 1));
+    dlines.at(axis) = douts.at(axis).sum_to(upright);
+  }
+}
+
+void broadcast_together(const Terms& tensors, Results& outs) {
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    outs.at(index) = tensors[index].broadcast(outs[index].shape());
+  }
+}
+
+void broadcast_together_gradient(const Terms& tensors, const Terms& douts, Results& dtensors) {
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    dtensors.at(index) = douts.at(index).sum_to(tensors[index].shape());
+  }
+}
+
 // Channels become squares of pixels.
 void pixel_shuffle(const Term& given, int side, const std::string& name, Result& out) {
   const Format format(name);
@@ -268,6 +293,7 @@ void channel_shuffle(const Term& x, int groups, const std::string& name, Result&
 
 void add_movement() {
   add<copy>({"assign", "contiguous"});
+  add<copy_if_given>({"assign_raw"});
   Kernel<copy_to_declared>::name = "strided_copy";
   add_function<copy_to_view>({"strided_copy"});
   add<change_rank>({"unsqueeze", "squeeze"});
@@ -294,6 +320,9 @@ void add_movement() {
   add<roll>({"roll"});
   add<roll_gradient>({"roll_grad"});
   add<mesh_grid>({"meshgrid"});
+  add<mesh_grid_gradient>({"meshgrid_grad"});
+  add<broadcast_together>({"broadcast_tensors"});
+  add<broadcast_together_gradient>({"broadcast_tensors_grad"});
   add<channel_shuffle<false>>({"channel_shuffle"});
   add<channel_shuffle<true>>({"channel_shuffle_grad"});
   add<pixel_shuffle>({"pixel_shuffle", "pixel_unshuffle_grad"});

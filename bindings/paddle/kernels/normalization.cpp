@@ -71,6 +71,11 @@ bool uses_running_statistics(bool is_test, bool is_asked_to, bool are_trainable)
   return is_asked_to || (is_test && !are_trainable);
 }
 
+// Paddle passes such a batch through, and learns nothing from it.
+bool is_one_sample(const Term& x) {
+  return x.count() == x.size(1);
+}
+
 void batch_norm_to_infer(const Wide& given, const Term& mean, const Term& variance,
                          const Term& weight, const Term& bias, float /*momentum*/, float epsilon,
                          const std::string& name, Result& out, Result& new_mean,
@@ -100,6 +105,14 @@ void batch_norm(const Wide& given, const Term& mean, const Term& variance, const
   }
   const Format format(name);
   const Term x = format.enter(given);
+  if (is_one_sample(x)) {
+    out = given;
+    new_mean.redefine(mean);
+    new_variance.redefine(variance);
+    saved_mean.redefine(mean);
+    saved_scale.redefine(inverse_deviation(variance, epsilon));
+    return;
+  }
   const Terms results =
       x.apply_for(3, "batch_norm_training", {vector_for(x, weight), vector_for(x, bias)},
                   {{"epsilon", double{epsilon}}});
@@ -138,6 +151,11 @@ void batch_norm_gradient(const Wide& given, const Maybe& weight, const Maybe& /*
     const Term scale = inverse_deviation(vector_for(x, variance), epsilon).along(x, 1);
     dx = format.leave(weighted(gradient * scale, weight));
     give_channel_gradients((x - vector_for(x, mean).along(x, 1)) * scale, gradient, dweight, dbias);
+    return;
+  }
+  if (is_one_sample(x)) {
+    dx = dout;
+    give_channel_gradients(x.filled(0), gradient.filled(0), dweight, dbias);
     return;
   }
   const Terms gradients = x.apply_for(

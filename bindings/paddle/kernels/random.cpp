@@ -4,6 +4,7 @@
 
 #include "bindings/paddle/kernels/families.h"
 #include "bindings/paddle/kernels/formulas.h"
+#include "bindings/paddle/kernels/sized_by_data.h"
 
 namespace tenon::paddlepaddle {
 namespace {
@@ -99,9 +100,7 @@ void bernoulli(const Wide& chance, Result& out) {
 }
 
 // A race of exponential times, each divided by its weight. A weight of 0 never ends.
-void multinomial(const Wide& weights, Fixed samples, bool replaces, Result& out) {
-  require(replaces || samples.integer <= weights.size(-1),
-          "without replacement, there cannot be more samples than categories");
+void race(const Wide& weights, Fixed samples, bool replaces, Result& out) {
   Term speeds = weights;
   if (replaces) {
     const Dims batch = weights.sizes(0, weights.rank() - 1);
@@ -113,6 +112,31 @@ void multinomial(const Wide& weights, Fixed samples, bool replaces, Result& out)
                         : speeds.apply_for(2, "sort", {}, {{"descending", true}})
                               .back()
                               .slice(-1, 0, samples.integer));
+}
+
+// The fewest categories that any row allows, or -1 if a weight is negative or not finite.
+void count_categories(const Wide& weights, Result& fewest) {
+  const Dims all = axes_between(0, weights.rank());
+  const Term is_valid = ((weights >= 0) & (weights < infinity)).reduce("min", all);
+  const Term counts = (weights > 0).to(TN_I32).reduce("sum", {-1}).reduce("min", all);
+  fewest.redefine(is_valid.select(counts, counts.like(-1)));
+}
+
+void multinomial(const phi::CustomContext& context, const Tensor& weights,
+                 const phi::Scalar& samples, bool replaces, Tensor* out) {
+  Tensor fewest;
+  Kernel<count_categories>::run(context, weights, &fewest);
+  const auto count = read_number(context, fewest).to<int64_t>();
+  if (count < (replaces ? 1 : samples.to<int64_t>())) {
+    const char* rule = count < 0 ? "the weights must be finite, and not negative"
+                                 : "a row has too few weights above 0 for its samples";
+    raise(Error(TN_ERROR_INVALID_ARGUMENT, rule), "multinomial");
+  }
+  Kernel<race>::run(context, weights, samples, replaces, out);
+}
+
+void exponential(const Term& x, float rate, Result& out) {
+  out = (-draw(out, x.shape())).apply("log1p") / -rate;
 }
 
 bool upscales(const std::string& mode) {
@@ -159,7 +183,10 @@ void add_random() {
   add<random_integers>({"randint"});
   add<random_permutation>({"randperm"});
   add<bernoulli>({"bernoulli"});
-  add<multinomial>({"multinomial"});
+  Kernel<count_categories>::name = "multinomial";
+  Kernel<race>::name = "multinomial";
+  add_function<multinomial>({"multinomial"});
+  add<exponential>({"exponential"});
   add<dropout>({"dropout"});
   add<dropout_gradient>({"dropout_grad"});
 }

@@ -19,8 +19,11 @@ struct Resizing {
 
   // Paddle rounds this to f32, which decides the nearest pixel at some sizes.
   [[nodiscard]] float ratio() const {
+    if (to == 1) {
+      return 0;
+    }
     if (aligns_corners) {
-      return to > 1 ? static_cast<float>(from - 1) / static_cast<float>(to - 1) : 0;
+      return static_cast<float>(from - 1) / static_cast<float>(to - 1);
     }
     return factor > 0 ? static_cast<float>(1 / factor)
                       : static_cast<float>(from) / static_cast<float>(to);
@@ -83,7 +86,9 @@ void resize(const Wide& given, const Maybe& size, const MaybeTerms& sizes,
   const Format format(name);
   Term x = format.enter(given);
   const Dims shape = format.enter(x.like(0).broadcast(out.shape())).shape();
-  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+  // Paddle copies an image whose size stays, whatever the factors are.
+  const bool changes = shape != x.shape();
+  for (int64_t axis = 2; changes && axis < x.rank(); ++axis) {
     const Resizing resizing = resizing_of(x, shape, axis, factors, method, aligns_corners, mode);
     x = resizing.over_taps(x, axis, [&](const Term& places, const Term& weight) {
       return times(x.apply("gather", {places}, {{"axis", axis}}), weight);
@@ -101,7 +106,8 @@ void resize_gradient(const Term& given, const Maybe& size, const MaybeTerms& siz
   const Format format(name);
   const Term x = format.enter(dout.like(0).broadcast(given.shape()));
   Term sum = format.enter(dout);
-  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+  const bool changes = sum.shape() != x.shape();
+  for (int64_t axis = 2; changes && axis < x.rank(); ++axis) {
     const Resizing resizing =
         resizing_of(x, sum.shape(), axis, factors, method, aligns_corners, mode);
     sum = resizing.over_taps(sum, axis, [&](const Term& places, const Term& weight) {

@@ -142,7 +142,7 @@ MOVEMENT = [
     "paddle.repeat_interleave(x, 2, 1), paddle.repeat_interleave(m, 3)",
     "paddle.flip(x, [0, -1])",
     "paddle.roll(x, [1, -6], [1, 2]), paddle.roll(x, 5)",
-    "*paddle.meshgrid(v.detach(), three.detach()),",
+    "*paddle.meshgrid(v, three), *paddle.broadcast_tensors([x, column])",
     "F.pixel_shuffle(image, 2), F.pixel_shuffle(last, 2, 'NHWC')",
     "F.channel_shuffle(image.tile([1, 3, 1, 1]), 3), F.channel_shuffle(last, 2, 'NHWC')",
     "F.pixel_unshuffle(image[:, :, :8], 2)",
@@ -268,7 +268,7 @@ WINDOWS = [
     *[
         f"F.interpolate(image, {size}, mode='{mode}')"
         for mode in ("nearest", "bilinear")
-        for size in ("[13, 5]", "scale_factor=2", "scale_factor=[1.5, 0.7]")
+        for size in ("[13, 5]", "[1, 9]", *_each("scale_factor={}", "2 [1.5,0.7] 1.1"))
     ],
     "F.interpolate(image, [13, 5], mode='bilinear', align_corners=True)",
     "F.interpolate(last, [13, 5], mode='bilinear', align_mode=1, data_format='NHWC')",
@@ -282,6 +282,7 @@ NORMS_AND_LOSSES = [
     "*batch_normed(image, gain, v, training=True, use_global_stats=True),",
     "*batch_normed(last, gain, v, training=True, data_format='NHWC'),",
     "*batch_normed(m, gain, v, training=True, data_format='NC'),",
+    "*batch_normed(m[:1], gain, v, training=True, data_format='NC'),",
     "F.group_norm(image, 2, 0.1, gain, v), F.group_norm(last, 2, 1e-5, gain, v, 'NHWC')",
     "paddle._C_ops.norm(x, 1, 1e-3, False)[0]",
     "F.instance_norm(image, weight=gain, bias=v)",

@@ -227,6 +227,8 @@ def to_static(model):
         ({"through": to_static}, 1e-3),
         ({"level": "O1"}, 0.02),
         ({"level": "O2"}, 0.02),
+        ({"level": "O1", "through": to_static}, 0.02),
+        ({"level": "O2", "through": to_static}, 0.02),
         ({"level": "O2", "dtype": "bfloat16"}, 0.1),
     ],
     ids=str,

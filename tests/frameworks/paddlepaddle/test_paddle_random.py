@@ -35,6 +35,7 @@ def truncated_share(x):
         (lambda: paddle.normal(1, 2, [COUNT]), lambda x: normal(x, 1, 2)),
         (lambda: paddle.zeros([COUNT]).normal_(), normal),
         (lambda: paddle.randint(-(2**30), 2**31 - 1, [COUNT]), lambda x: (x + 2**30) / 3 / 2**30),
+        (lambda: paddle.zeros([COUNT]).exponential_(2), lambda x: -np.expm1(-2 * x)),
         (truncated, truncated_share),
     ],
 )
@@ -54,6 +55,20 @@ def test_choices_have_their_chances_and_never_an_impossible_one():
     assert (rows[:, 0] == 1).mean() == pytest.approx(0.75, abs=DISTANCE)
     heads = paddle.bernoulli(paddle.full([COUNT], 0.3))
     assert float(heads.mean()) == pytest.approx(0.3, abs=DISTANCE)
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([0, 0, 0], "too few"),
+        ([0, 0, 1], "too few"),
+        ([-1, 2, 1], "negative"),
+        ([math.nan, 1, 1], "finite"),
+    ],
+)
+def test_weights_that_allow_no_choice_are_refused(weights, message):
+    with pytest.raises(ValueError, match=message):
+        paddle.multinomial(paddle.to_tensor([[1, 1, 1], weights], "float32"), 2)
 
 
 def test_a_permutation_holds_each_number_once():

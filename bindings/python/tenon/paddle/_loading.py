@@ -23,18 +23,18 @@ def _other_plugins(paddle_folder: Path) -> list[Path]:
     return sorted(Path(folder).resolve().glob("*.so")) if folder else []
 
 
-def _mend_conversion(paddle: ModuleType) -> None:
-    """From NumPy 2.4, Paddle 3.3's float() of a tensor of shape [1] raises.
+def _mend_conversion(paddle: ModuleType, method: str) -> None:
+    """From NumPy 2.4, Paddle 3.3's float() and int() of a tensor of shape [1] raise.
 
     GradScaler takes one at every overflow, so mixed precision would stop there.
     """
-    inherited = paddle.Tensor.__float__
+    inherited = getattr(paddle.Tensor, method)
 
-    def to_float(tensor: Any) -> float:
+    def convert(tensor: Any) -> Any:
         is_one_number = tensor.ndim > 0 and tensor.size == 1
-        return float(inherited(tensor.detach().reshape([]) if is_one_number else tensor))
+        return inherited(tensor.detach().reshape([]) if is_one_number else tensor)
 
-    paddle.Tensor.__float__ = to_float
+    setattr(paddle.Tensor, method, convert)
 
 
 def load() -> None:
@@ -63,7 +63,8 @@ def load() -> None:
             else:
                 os.environ[_PLUGINS] = previous
 
-    _mend_conversion(paddle)
+    _mend_conversion(paddle, "__float__")
+    _mend_conversion(paddle, "__int__")
 
     # Paddle makes the root logger show every note, such as that a driver has no device.
     logger = logging.getLogger("tenon")
