@@ -47,9 +47,8 @@ void write_convolution(Recipe& recipe, const NodeView& node) {
   const Tensor bias = prepared(recipe, recipe.input(2));
   produce(recipe, with_channels_last(recipe.output()), dtype, [&](const Tensor& result) {
     const Operand y = image(recipe, result);
-    ForwardAlgorithm algorithm{};
-    recipe.ask(cnnl().choose_forward, windows, x, weight, y, named("CNNL_CONVOLUTION_FWD_FASTEST"),
-               &algorithm);
+    // torch_mlu's choice. The search for a faster one needs the operands.
+    const ForwardAlgorithm algorithm = named("CNNL_CONVOLUTION_FWD_ALGO_DIRECT");
     const Scratch scratch =
         recipe.scratch(cnnl().convolve_size, x, weight, y, bias, windows, algorithm);
     recipe.run(cnnl().convolve, windows, algorithm, nullptr, x, weight, bias, scratch, nullptr, y);

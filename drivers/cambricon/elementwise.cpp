@@ -143,8 +143,8 @@ void write_elementwise(const Elementwise& row, Recipe& recipe, const NodeView& n
   // The dimensions are taken in the order in which the output's lie, so channels may stay last.
   Sizes order(recipe.output().rank());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int64_t axis) { return recipe.output().strides[axis]; });
+  std::ranges::sort(order, std::greater(),
+                    [&](int64_t axis) { return recipe.output().strides[axis]; });
   const Tensor target = recipe.output().permute(order);
   const tn_dtype dtype = computed_as(recipe.input(row.input_count - 1).dtype, row.dtypes);
 

@@ -35,7 +35,7 @@ void require_same_version(const std::filesystem::path& path, const Enumerators& 
   const auto header_major = header.find("CNNL_MAJOR");
   const auto header_minor = header.find("CNNL_MINOR");
   if (header_major == header.end() || header_minor == header.end()) {
-    unsupported("{} is not CNNL's header: it gives no version", path.string());
+    return;
   }
   int major = 0;
   int minor = 0;
@@ -58,6 +58,9 @@ Enumerators read_header() {
   std::ostringstream text;
   text << file.rdbuf();
   Enumerators header = read_enumerators(text.view());
+  if (!header.contains("CNNL_DTYPE_FLOAT")) {
+    unsupported("{} is not CNNL's header: it has no CNNL_DTYPE_FLOAT", path.string());
+  }
   require_same_version(path, header);
   return header;
 }

@@ -35,7 +35,6 @@ enum class ScatterMode : int;
 enum class SoftmaxAlgorithm : int;
 enum class SoftmaxMode : int;
 enum class ProductAttribute : int;
-enum class ForwardPreference : int;
 enum class ForwardAlgorithm : int;
 enum class BackwardPreference : int;
 enum class BackwardAlgorithm : int;
@@ -84,7 +83,7 @@ struct OperatorApi {
 
   // From cnnl_core.h.
   Symbol<"cnnlGetErrorString", const char*(Status)> error_name{library};
-  // From bindings that were checked against cnnl.h 1.20.4, as are the next two.
+  // From a third party's bindings of cnnl.h 1.20.4, as is the next.
   Symbol<"cnnlGetLibVersion", void(int*, int*, int*)> version{library};
   Function<"cnnlCreateOpTensorDescriptor", Arithmetic*> create_arithmetic{library};
   Function<"cnnlDestroyOpTensorDescriptor", Arithmetic> destroy_arithmetic{library};
@@ -291,11 +290,7 @@ struct OperatorApi {
       set_convolution{library};
   Function<"cnnlSetConvolutionDescriptorAllowTF32", Convolution, int> allow_tf32{library};
 
-  // These three are from torch_mlu's convolution_forward_internal.cpp.
-  // (x, weight, y)
-  Operator<"cnnlGetConvolutionForwardAlgorithm", Convolution, Descriptor, Descriptor, Descriptor,
-           ForwardPreference, ForwardAlgorithm*>
-      choose_forward{library};
+  // These two are from torch_mlu's convolution_forward_internal.cpp.
   // (x, weight, y, bias)
   Operator<"cnnlGetConvolutionForwardWorkspaceSize", Descriptor, Descriptor, Descriptor, Descriptor,
            Convolution, ForwardAlgorithm, size_t*>

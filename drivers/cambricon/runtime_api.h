@@ -47,6 +47,7 @@ using Notifier = struct NotifierObject*;
 struct RuntimeApi {
   SharedLibrary library;
 
+  // From earlier versions of cnrt.h, and called so by torch_mlu.
   Symbol<"cnrtGetErrorStr", const char*(Result)> error_text{library};
 
   Symbol<"cnrtGetDeviceCount", Result(unsigned*)> device_count{library};

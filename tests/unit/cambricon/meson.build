@@ -57,7 +57,7 @@ broken_neuware = {
   'without_libcnrt': ['TENON_CNRT_LIBRARY', absent, 'TENON_CNRT_LIBRARY names it'],
   'without_libcnnl': ['TENON_CNNL_LIBRARY', absent, 'TENON_CNNL_LIBRARY names it'],
   'without_header': ['TENON_CNNL_HEADER', absent, 'give its path in TENON_CNNL_HEADER'],
-  'wrong_header': ['TENON_CNNL_HEADER', here / 'fixture.h', 'it gives no version'],
+  'wrong_header': ['TENON_CNNL_HEADER', here / 'fixture.h', 'is not CNNL'],
   'stale_header': ['TENON_CNNL_HEADER', here / 'include/other_version.h', 'is of CNNL 1.28 and the library is 2.1'],
 }
 foreach name, fault : broken_neuware

@@ -32,7 +32,7 @@ struct PoolingDescriptor : Windows {
   bool rounds_up = false;
 };
 
-// What the functions that choose an algorithm give.
+// What the function that chooses an algorithm gives.
 constexpr int chosen_algorithm = 77;
 
 HostTensor factor(const HostTensor& stored, bool is_transposed, bool allows_tf32) {
@@ -113,11 +113,6 @@ void convolve(ConvolutionDescriptor windows, bool is_backward, Tensors inputs,
            {"groups", windows.groups}});
 }
 
-int choose_algorithm(const char* function, int preference, int fastest, int* algorithm) {
-  return enter(function,
-               [&] { *algorithm = look_up<int>(preference, {{fastest, chosen_algorithm}}); });
-}
-
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -196,12 +191,6 @@ DOUBLE_EXPORT int cnnlSetConvolutionDescriptorAllowTF32(Ref descriptor, int allo
   return enter(__func__, [&] { use<ConvolutionDescriptor>(descriptor).allows_tf32 = allows != 0; });
 }
 
-DOUBLE_EXPORT int cnnlGetConvolutionForwardAlgorithm(Ref /*handle*/, Ref /*windows*/, Ref /*x*/,
-                                                     Ref /*weight*/, Ref /*y*/, int preference,
-                                                     int* algorithm) {
-  return choose_algorithm(__func__, preference, CNNL_CONVOLUTION_FWD_FASTEST, algorithm);
-}
-
 DOUBLE_EXPORT int cnnlGetConvolutionForwardWorkspaceSize(Ref handle, Ref /*x*/, Ref /*weight*/,
                                                          Ref y, Ref /*bias*/, Ref /*windows*/,
                                                          int /*algorithm*/, size_t* size) {
@@ -214,7 +203,7 @@ DOUBLE_EXPORT int cnnlConvolutionForward(Ref handle, Ref descriptor, int algorit
                                          Ref beta, Ref y_type, Ref y) {
   return enter(__func__, [&] {
     require_unscaled(alpha, beta);
-    require(algorithm == chosen_algorithm, "the algorithm must be the one that was chosen");
+    require(algorithm == CNNL_CONVOLUTION_FWD_ALGO_DIRECT, "the algorithm must be one of CNNL's");
     const ConvolutionDescriptor windows = use<ConvolutionDescriptor>(descriptor);
     const int layout = image_layout(windows);
     const Dtypes dtype{type_of(y_type).dtype};
@@ -237,7 +226,9 @@ DOUBLE_EXPORT int cnnlConvolutionForward(Ref handle, Ref descriptor, int algorit
 DOUBLE_EXPORT int cnnlGetConvolutionBackwardDataAlgo(Ref /*handle*/, Ref /*weight*/, Ref /*x*/,
                                                      Ref /*windows*/, Ref /*y*/, int preference,
                                                      int* algorithm) {
-  return choose_algorithm(__func__, preference, CNNL_CONVOLUTION_BWD_DATA_FASTEST, algorithm);
+  return enter(__func__, [&] {
+    *algorithm = look_up<int>(preference, {{CNNL_CONVOLUTION_BWD_DATA_FASTEST, chosen_algorithm}});
+  });
 }
 
 DOUBLE_EXPORT int cnnlGetConvolutionBackwardDataWorkspaceSize(Ref handle, Ref /*weight*/, Ref /*x*/,

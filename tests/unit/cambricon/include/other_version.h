@@ -3,3 +3,4 @@
 
 #define CNNL_MAJOR 1
 #define CNNL_MINOR 28
+#define CNNL_DTYPE_FLOAT 2
