@@ -28,6 +28,9 @@ mindspore_folder = mindspore_facts[0]
 mindspore_option = mindspore_option.require(
   mindspore_facts[1].version_compare('>=2.10'),
   error_message: 'it needs MindSpore 2.10 or later, and found ' + mindspore_facts[1],
+).require(
+  cxx.get_id() == 'gcc',
+  error_message: 'it needs GCC, since Clang refuses the headers of MindSpore in C++20',
 )
 if not mindspore_option.allowed()
   subdir_done()

@@ -31,6 +31,8 @@ PARSING_FLAG = re.compile(
 FLAGS_WITH_VALUE = {"-I", "-isystem", "-D", "-U", "-include", "-x"}
 # -H lists each header on stderr, behind a dot for each level of nesting.
 EXTRA_FLAGS = ("-H", "-Wno-unknown-warning-option")
+# In C++20, Clang refuses a header of MindSpore's: base_ref.h has a vector of an incomplete type.
+GCC_ONLY_TARGET = "libmindspore_kernel.a.p"
 INCLUDE_LINE = re.compile(r'#include ?[<"](.*)[>"]')
 UNITY_NAME = re.compile(r"-unity\d+\.c(pp)?$")
 HEADER_LINE = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
@@ -130,6 +132,9 @@ def check(files: list[Path]) -> bool:
     sources = {file for file in files if file.suffix in (".c", ".cpp")}
     for source in sorted(sources - {member for unit in units for member in unit.members}):
         say(f"clang-tidy cannot check {source}: this build does not compile it")
+    for unit in [unit for unit in units if GCC_ONLY_TARGET in unit.source.parts]:
+        say(f"clang-tidy cannot check {', '.join(map(str, unit.members))}: only GCC parses them")
+        units.remove(unit)
 
     CACHE.mkdir(parents=True, exist_ok=True)
     version = output_of([PROGRAM, "--version"]).splitlines()[0]

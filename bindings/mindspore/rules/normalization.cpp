@@ -67,6 +67,11 @@ void add_batch_norms(Rules& table) {
                                 inverse_deviation(call.wide(4), call.real(7)));
   }};
   table["BatchNormExt"] = {[](Call& call) -> Terms {
+    if (call.flag(5) && call.has(3) && dtype_size(call.blank(3).dtype()) < sizeof(float)) {
+      decline(
+          "its running statistics have 16 bits, as after to_float or the amp level O2, and then "
+          "they are copies whose update is lost. Keep the layer in f32, as the level auto does");
+    }
     const Terms results = batch_norm(call, call.flag(5), call.real(6), call.real(7));
     return {results[0], results[1], inverse_deviation(results[2], call.real(7))};
   }};

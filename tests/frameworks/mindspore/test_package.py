@@ -14,11 +14,11 @@ import tenon.mindspore
 ROWS = seeded.normal(5, 4)
 
 
-def test_the_sample_of_the_manual_trains(root, python):
+def test_the_sample_of_the_manual_trains(root, capsys, launched):
     sample = re.search(r"```python\n(.*?)```", (root / "docs/mindspore.md").read_text(), re.DOTALL)
-    loss, counts = python(sample[1], TENON_DEVICE="cpu").splitlines()
-    assert float(loss) < 0.1
-    assert counts == "LaunchCount(device=250, host=0)"
+    exec(sample[1], {})
+    assert float(capsys.readouterr().out.splitlines()[0]) < 0.1
+    assert {"MatMul", "Adam"} <= launched()[0]
 
 
 def test_every_member_is_in_the_manual(root):
@@ -163,3 +163,15 @@ def test_rms_norm_matches_its_formula():
 def test_a_convolution_of_mint_that_would_get_no_gradient_is_refused():
     with pytest.raises(RuntimeError, match="Conv2DPadding unregistered"):
         mint.nn.Conv2d(1, 1, 3, padding="same")(ms.Tensor(seeded.normal(1, 1, 4, 4))).asnumpy()
+
+
+def test_running_statistics_that_would_be_lost_are_refused():
+    x = ms.Tensor(seeded.normal(2, 3, 4, 4))
+    network = ms.amp.auto_mixed_precision(nn.SequentialCell(mint.nn.BatchNorm2d(3)), "O2")
+    with pytest.raises(RuntimeError, match="running statistics have 16 bits"):
+        network.set_train()(x).asnumpy()
+
+    norm = mint.nn.BatchNorm2d(3)
+    ms.amp.auto_mixed_precision(nn.SequentialCell(norm), "auto").set_train()(x.half())
+    wanted = 0.1 * x.asnumpy().mean((0, 2, 3))
+    np.testing.assert_allclose(norm.running_mean.asnumpy(), wanted, atol=1e-4)

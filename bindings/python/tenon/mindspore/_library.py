@@ -19,11 +19,11 @@ def _load() -> ctypes.CDLL:
     is_there = importlib.util.find_spec("mindspore") is not None
     installed = importlib.import_module("mindspore").__version__ if is_there else None
     require_same_release(folder, "MindSpore", "mindspore", installed)
-    home = Path(importlib.import_module("mindspore").__path__[0])
+    home = importlib.import_module("mindspore").__path__[0]
     try:
         # MindSpore's own kernels must be in the factory before Tenon's go in front of them.
-        ctypes.CDLL(home / "lib/plugin/libmindspore_ops_cpu.so")
-        loaded = ctypes.CDLL(folder / "libtenon_mindspore.so")
+        ctypes.CDLL(f"{home}/lib/plugin/libmindspore_ops_cpu.so")
+        loaded = ctypes.CDLL(f"{folder}/libtenon_mindspore.so")
     except OSError as error:
         raise ImportError(
             f"tenon.mindspore cannot load beside this build of MindSpore {installed}, and must be "
