@@ -17,6 +17,7 @@ project(
   ],
 )
 
+fs = import('fs')
 cxx = meson.get_compiler('cpp')
 python = find_program('python3')
 
@@ -39,9 +40,32 @@ root_include = include_directories('.')
 # Turns text files into C++ constants; the script's docstring has its arguments.
 embed = [python, files('tools/embed.py')]
 
-fmt_dep = dependency('fmt', include_type: 'system')
-toml_dep = dependency('tomlplusplus', include_type: 'system')
 threads_dep = dependency('threads')
+fmt_dep = dependency('fmt', include_type: 'system', required: false)
+json_dep = dependency('nlohmann_json', include_type: 'system', required: false)
+tbb_dep = dependency('tbb', include_type: 'system', required: false)
+toml_dep = dependency('tomlplusplus', include_type: 'system', required: false)
+cli11_dep = dependency('', required: false)
+if get_option('cli').allowed()
+  cli11_dep = dependency('CLI11', include_type: 'system', required: false)
+endif
+
+# One message names all that is missing.
+missing_packages = []
+foreach package, is_satisfied : {
+  'pkgconf': find_program('pkg-config', required: false).found(),
+  'libcli11-dev': cli11_dep.found() or not get_option('cli').enabled(),
+  'libfmt-dev': fmt_dep.found(),
+  'libprotozero-dev': cxx.has_header('protozero/pbf_reader.hpp'),
+  'libtbb-dev': tbb_dep.found(),
+  'libtomlplusplus-dev': toml_dep.found(),
+  'nlohmann-json3-dev': json_dep.found(),
+}
+  missing_packages += is_satisfied ? [] : package
+endforeach
+if missing_packages.length() > 0
+  error('install these packages, named here as Debian does:', ' '.join(missing_packages))
+endif
 
 subdir('api')
 subdir('kernels')

@@ -1,5 +1,14 @@
 api_dep = declare_dependency(include_directories: include_directories('include'))
 install_subdir('include/tenon', install_dir: get_option('includedir'))
+
+# Where the SDK's parts lie, seen from its libraries.
+library_dir = get_option('prefix') / get_option('libdir')
+sdk_layout = {
+  'VERSION': meson.project_version(),
+  'INCLUDEDIR': fs.relative_to(get_option('prefix') / get_option('includedir'), library_dir),
+  'BINDIR': fs.relative_to(get_option('prefix') / get_option('bindir'), library_dir),
+}
+subdir('cmake')
 subdir('pkgconfig')
 
 symbols_folder = meson.current_source_dir() / 'symbols'

@@ -3,8 +3,22 @@ subdir('adapter')
 subdir('models')
 subdir('schemas')
 
-fs = import('fs')
 version_definition = '-DTENON_VERSION="@0@"'.format(meson.project_version())
+
+# The Python that sees each wanted framework. pip hides an environment's packages from the build
+# through PYTHONPATH, which -E ignores.
+framework_pythons = {}
+foreach framework : ['torch', 'paddle', 'mindspore']
+  if get_option(framework).allowed()
+    command = [import('python').find_installation()]
+    probe = f'import importlib.util; raise SystemExit(not importlib.util.find_spec("@framework@"))'
+    if get_option(framework).enabled() and run_command(command, '-c', probe, check: false).returncode() != 0
+      command += '-E'
+    endif
+    framework_pythons += {framework: command}
+  endif
+endforeach
+
 subdir('mindspore')
 subdir('torch')
 subdir('paddle')

@@ -5,7 +5,12 @@ examples = [
   executable('custom_operator', 'custom_operator.cpp', dependencies: tenon_cpp_dep),
 ]
 
-stb_dep = dependency('stb', include_type: 'system', required: get_option('stb'))
+stb_dep = dependency(
+  'stb',
+  include_type: 'system',
+  required: get_option('stb'),
+  not_found_message: 'the example classify needs the package libstb-dev',
+)
 if stb_dep.found()
   examples += executable(
     'classify',

@@ -100,7 +100,7 @@ libtenon = shared_library(
     toml_dep,
     threads_dep,
     dependency('dl'),
-    dependency('nlohmann_json', include_type: 'system'),
+    json_dep,
   ],
   # Drivers, threads and fork handlers keep pointers into the library.
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + symbols_folder / 'tenon.map'],

@@ -91,7 +91,23 @@ def python(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def vendor(build_dir, tmp_path_factory):
+def install_sdk(build_dir):
+    """Installs the SDK, and then moves its prefix to the given folder."""
+
+    def install(folder):
+        staged = folder.with_name("staged")
+        options = ["-C", build_dir, "--no-rebuild", "--quiet", "--destdir", staged]
+        subprocess.run(
+            [sys.executable, "-m", "mesonbuild.mesonmain", "install", *options], check=True
+        )
+        [program] = staged.rglob("bin/tenon")
+        return program.parents[1].rename(folder)
+
+    return install
+
+
+@pytest.fixture(scope="session")
+def vendor(install_sdk, tmp_path_factory):
     """Follows docs/writing-a-driver.md, with an installed and then moved SDK and nothing else.
 
     Gives a function that runs a command in the built project of a new driver named "acme".
@@ -106,12 +122,9 @@ def vendor(build_dir, tmp_path_factory):
         assert result.returncode == status, result.stdout[-4000:] + result.stderr
         return result
 
-    run("meson", "install", "-C", build_dir, "--no-rebuild", "--destdir", home / "staged", cwd=home)
-    sdk = (home / "staged").rename(home / "sdk")
-    [program] = sdk.rglob("bin/tenon")
-    [package] = sdk.rglob("tenon-driver.pc")
-    environment["PATH"] = f"{program.parent}:{environment['PATH']}"
-    environment["PKG_CONFIG_PATH"] = str(package.parent)
+    sdk = install_sdk(home / "sdk")
+    environment["PATH"] = f"{sdk / 'bin'}:{environment['PATH']}"
+    environment["PKG_CONFIG_PATH"] = str(sdk / "lib/pkgconfig")
 
     run("tenon", "new-driver", "acme", cwd=home)
     run("meson", "setup", "--werror", "build")

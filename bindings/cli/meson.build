@@ -1,8 +1,12 @@
-cli11_dep = dependency('CLI11', include_type: 'system', required: get_option('cli'))
 if not cli11_dep.found()
   subdir_done()
 endif
-programs_dir = get_option('libexecdir') / 'tenon'
+
+# A wheel has no place for programs but the package.
+programs_root = get_option('wheel') ? interpreter.get_install_dir() / 'tenon/_programs' : ''
+command_dir = programs_root / get_option('bindir')
+programs_dir = programs_root / get_option('libexecdir') / 'tenon'
+programs_rpath = '$ORIGIN' / fs.relative_to(library_dir, get_option('prefix') / programs_dir)
 
 executable(
   'tenon',
@@ -12,22 +16,24 @@ executable(
   cpp_args: [
     version_definition,
     '-DTENON_PROGRAMS_FROM_BINDIR="@0@"'.format(
-      fs.relative_to(programs_dir, get_option('bindir')),
+      fs.relative_to(get_option('prefix') / programs_dir, get_option('prefix') / command_dir),
     ),
   ],
   dependencies: [
     schema_reader_dep,
     fmt_dep,
     cli11_dep,
-    dependency('nlohmann_json', include_type: 'system'),
+    json_dep,
   ],
   install: true,
-  install_rpath: '$ORIGIN' / fs.relative_to(get_option('libdir'), get_option('bindir')),
+  install_dir: command_dir,
+  install_rpath: '$ORIGIN' / fs.relative_to(library_dir, get_option('prefix') / command_dir),
 )
 configure_file(input: 'subcommand-folders.txt', output: '@PLAINNAME@', copy: true)
 
-# The script finds the package by a relative path, which differs once it is installed.
-if interpreter.found()
+# The script finds the package by a relative path, which differs once it is installed. For a
+# wheel, pip writes the script.
+if interpreter.found() and not get_option('wheel')
   launcher = {'PYTHON': interpreter.full_path(), 'PYTHON_VERSION': interpreter.language_version()}
   configure_file(
     input: 'tenon-generate.in',

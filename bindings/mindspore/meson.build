@@ -6,7 +6,7 @@ endif
 
 # Importing MindSpore takes seconds, so this asks its metadata.
 mindspore_query = run_command(
-  import('python').find_installation(),
+  framework_pythons['mindspore'],
   '-c',
   '''
 from importlib.metadata import distribution

@@ -1,5 +1,3 @@
-json_dep = dependency('nlohmann_json', include_type: 'system')
-
 subdir('onnx')
 
 libtenon_model = shared_library(

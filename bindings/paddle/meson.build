@@ -5,7 +5,7 @@ if get_option('paddle').disabled()
 endif
 
 paddle_facts = run_command(
-  import('python').find_installation(),
+  framework_pythons['paddle'],
   files('../python/tenon/paddle/_release.py'),
   check: true,
 ).stdout().strip().split('\n')

@@ -6,6 +6,10 @@ interpreter = import('python').find_installation(
 if not interpreter.found()
   subdir_done()
 endif
+python_dep = interpreter.dependency(
+  include_type: 'system',
+  not_found_message: 'the Python package needs the package python3-dev',
+)
 python_install_dir = get_option('prefix') / interpreter.get_install_dir()
 
 # nanobind comes as source, in a Python package.
@@ -20,7 +24,7 @@ nanobind_headers = declare_dependency(
     '-isystem' + nanobind_folder / 'include',
     '-isystem' + nanobind_folder / 'ext/robin_map/include',
   ],
-  dependencies: interpreter.dependency(include_type: 'system'),
+  dependencies: python_dep,
 )
 nanobind_dep = declare_dependency(
   link_with: static_library(

@@ -3,24 +3,26 @@ torch_dep = dependency('', required: false)
 if get_option('torch').disabled()
   subdir_done()
 endif
-torch_interpreter = import('python').find_installation(
-  modules: ['torch'],
-  required: get_option('torch'),
+
+torch_query = run_command(
+  framework_pythons['torch'],
+  '-c',
+  'import torch; print(torch.__path__[0], torch.__version__, sep="\\n")',
+  check: false,
 )
-if not torch_interpreter.found()
+torch_option = get_option('torch').require(
+  torch_query.returncode() == 0,
+  error_message: 'PyTorch cannot be imported: ' + torch_query.stderr().strip().split('\n')[-1],
+)
+if not torch_option.allowed()
   subdir_done()
 endif
 
-torch_facts = run_command(
-  torch_interpreter,
-  '-c',
-  'import torch; print(torch.__path__[0], torch.__version__, sep="\\n")',
-  check: true,
-).stdout().split('\n')
+torch_facts = torch_query.stdout().split('\n')
 torch_folder = torch_facts[0]
 torch_version = torch_facts[1]
 oldest_torch = '2.16'
-torch_option = get_option('torch').require(
+torch_option = torch_option.require(
   torch_version.version_compare('>=' + oldest_torch),
   error_message: 'it needs PyTorch @0@ or later, and found @1@'.format(oldest_torch, torch_version),
 )

@@ -63,7 +63,7 @@ struct PointerAttributes {
 };
 
 struct RuntimeApi {
-  SharedLibrary library{"TENON_ASCENDCL_LIBRARY", {"libascendcl.so"}};
+  SharedLibrary library{"TENON_ASCENDCL_LIBRARY", {"libascendcl.so"}, "the CANN toolkit"};
 
   Symbol<"aclInit", Result(const char* configuration)> init{library};
   // This thread's, or null. Reading it clears it.
@@ -130,7 +130,7 @@ enum class DataType : int {
 enum class Format : int { nchw = 0, any = 2, ncdhw = 30, ncl = 47 };
 
 struct DescriptorApi {
-  SharedLibrary library{"TENON_NNOPBASE_LIBRARY", {"libnnopbase.so"}};
+  SharedLibrary library{"TENON_NNOPBASE_LIBRARY", {"libnnopbase.so"}, "the CANN toolkit"};
 
   // The strides and the offset count elements.
   Symbol<"aclCreateTensor",

@@ -40,7 +40,7 @@ const DescriptorApi& descriptor_api() {
 
 const SharedLibrary& operator_library() {
   static const SharedLibrary* const library =
-      new SharedLibrary("TENON_OPAPI_LIBRARY", {"libopapi.so"});
+      new SharedLibrary("TENON_OPAPI_LIBRARY", {"libopapi.so"}, "CANN's operator kernels");
   return *library;
 }
 

@@ -19,7 +19,7 @@ std::filesystem::path path_from(const char* variable, const std::filesystem::pat
 
 SharedLibrary load(const char* variable, const char* name) {
   const std::filesystem::path home = path_from("NEUWARE_HOME", "/usr/local/neuware");
-  return {variable, {name, (home / "lib64" / name).c_str()}};
+  return {variable, {name, (home / "lib64" / name).c_str()}, "Cambricon Neuware"};
 }
 
 // CNNL's package puts lib64 and include side by side.

@@ -9,7 +9,8 @@
 
 namespace tenon::driver {
 
-SharedLibrary::SharedLibrary(const char* variable, std::initializer_list<const char*> names) {
+SharedLibrary::SharedLibrary(const char* variable, std::initializer_list<const char*> names,
+                             const char* package) {
   const char* chosen = secure_getenv(variable);
   const bool overridden = chosen != nullptr && *chosen != '\0';
   using Names = std::span<const char* const>;
@@ -26,7 +27,7 @@ SharedLibrary::SharedLibrary(const char* variable, std::initializer_list<const c
   if (overridden) {
     fail(TN_ERROR_NOT_FOUND, "{}{} names it", reasons, variable);
   }
-  fail(TN_ERROR_NOT_FOUND, "{}install it, or give its path in {}", reasons, variable);
+  fail(TN_ERROR_NOT_FOUND, "{}install {}, or give the path in {}", reasons, package, variable);
 }
 
 void* SharedLibrary::find(const char* name) const {

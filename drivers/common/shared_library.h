@@ -2,7 +2,7 @@
 // it.
 //
 //   struct Api {
-//     SharedLibrary library{"TENON_ACME_LIBRARY", {"libacme.so.2", "libacme.so.1"}};
+//     SharedLibrary library{"TENON_ACME_LIBRARY", {"libacme.so.2", "libacme.so.1"}, "Acme's SDK"};
 //     Symbol<"acmeInit", int(unsigned flags)> init{library};
 //     OptionalSymbol<"acmeErf", int(float*, size_t)> erf{library};
 //   };
@@ -18,8 +18,10 @@ namespace tenon::driver {
 class SharedLibrary {
  public:
   // Loads the file that the environment's `variable` names, or else the first of `names` that the
-  // system's loader can. Throws TN_ERROR_NOT_FOUND with the loader's reason for each.
-  SharedLibrary(const char* variable, std::initializer_list<const char*> names);
+  // system's loader can. Throws TN_ERROR_NOT_FOUND with the loader's reason for each, and the
+  // advice to install `package`.
+  SharedLibrary(const char* variable, std::initializer_list<const char*> names,
+                const char* package);
 
   // Throws TN_ERROR_UNSUPPORTED if the library does not export `name`.
   void* find(const char* name) const;

@@ -1,5 +1,3 @@
-tbb_dep = dependency('tbb', include_type: 'system')
-
 # The system's oneTBB is not instrumented, so a thread sanitizer would take the passing of its tasks
 # between threads for races.
 cpu_arena_library = static_library(
@@ -23,7 +21,7 @@ cpu_threads_dep = declare_dependency(
   dependencies: tbb_dep,
 )
 
-driver_modules += shared_module(
+cpu_module = shared_module(
   'tenon_cpu',
   files(
     'attention.cpp',
@@ -66,5 +64,6 @@ driver_modules += shared_module(
   install: true,
   install_dir: driver_install_dir,
 )
+driver_modules += cpu_module
 
 configure_file(input: 'cpu.toml', output: 'cpu.toml', copy: true, install_dir: driver_install_dir)

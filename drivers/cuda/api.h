@@ -53,7 +53,7 @@ using Module = struct ModuleObject*;
 using Function = struct FunctionObject*;
 
 struct DriverApi {
-  SharedLibrary library{"TENON_CUDA_LIBRARY", {"libcuda.so.1"}};
+  SharedLibrary library{"TENON_CUDA_LIBRARY", {"libcuda.so.1"}, "NVIDIA's driver"};
 
   Symbol<"cuInit", Result(unsigned flags)> init{library};
   Symbol<"cuDriverGetVersion", Result(int*)> get_version{library};

@@ -8,8 +8,10 @@ constexpr int cuda_13 = 13000;
 
 // A driver cannot run the code of a later major version.
 SharedLibrary load_matching(const char* variable, const char* for_13, const char* for_12) {
-  return get<int>(driver_api().get_version) >= cuda_13 ? SharedLibrary(variable, {for_13, for_12})
-                                                       : SharedLibrary(variable, {for_12});
+  const char* package = "the CUDA toolkit";
+  return get<int>(driver_api().get_version) >= cuda_13
+             ? SharedLibrary(variable, {for_13, for_12}, package)
+             : SharedLibrary(variable, {for_12}, package);
 }
 
 tn_status status_of(Result result) {

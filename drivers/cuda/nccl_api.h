@@ -38,7 +38,7 @@ struct NcclConfig {
 };
 
 struct NcclApi {
-  SharedLibrary library{"TENON_NCCL_LIBRARY", {"libnccl.so.2"}};
+  SharedLibrary library{"TENON_NCCL_LIBRARY", {"libnccl.so.2"}, "NCCL (libnccl2)"};
 
   Symbol<"ncclGetErrorString", const char*(NcclResult)> error_text{library};
   Symbol<"ncclGetLastError", const char*(NcclComm)> last_error{library};

@@ -58,7 +58,8 @@ std::string describe_error(BlasResult result) {
 const BlasApi* load_blas() {
   try {
     return new BlasApi{SharedLibrary(
-        "TENON_XBLAS_LIBRARY", {"libxpu_blas.so", in_sdk("xhpc/xblas/so/libxpu_blas.so").c_str()})};
+        "TENON_XBLAS_LIBRARY", {"libxpu_blas.so", in_sdk("xhpc/xblas/so/libxpu_blas.so").c_str()},
+        "Kunlunxin's XHPC")};
   } catch (const driver::Failure& failure) {
     unsupported("products need XBLAS: {}", failure.what());
   }
@@ -69,9 +70,9 @@ const BlasApi* load_blas() {
 // These are never destroyed, since handles may be released by the application's static destructors.
 
 const RuntimeApi& xre() {
-  static const RuntimeApi* const api =
-      new RuntimeApi{SharedLibrary("TENON_XPURT_LIBRARY", {"libxpurt.so.2", "libxpurt.so.1",
-                                                           in_sdk("xre/so/libxpurt.so").c_str()})};
+  static const RuntimeApi* const api = new RuntimeApi{SharedLibrary(
+      "TENON_XPURT_LIBRARY",
+      {"libxpurt.so.2", "libxpurt.so.1", in_sdk("xre/so/libxpurt.so").c_str()}, "Kunlunxin's XRE")};
   return *api;
 }
 

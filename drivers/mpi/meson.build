@@ -1,5 +1,10 @@
 # The transport of collectives. It has no manifest, since it is no device's driver.
-mpi_dep = dependency('ompi-c', required: get_option('mpi'), include_type: 'system')
+mpi_dep = dependency(
+  'ompi-c',
+  required: get_option('mpi'),
+  include_type: 'system',
+  not_found_message: 'collectives need the package libopenmpi-dev',
+)
 if not mpi_dep.found()
   subdir_done()
 endif

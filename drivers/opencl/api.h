@@ -19,7 +19,7 @@ namespace tenon::opencl {
   }
 
 struct Api {
-  driver::SharedLibrary library{"TENON_OPENCL_LIBRARY", {"libOpenCL.so.1"}};
+  driver::SharedLibrary library{"TENON_OPENCL_LIBRARY", {"libOpenCL.so.1"}, "ocl-icd-libopencl1"};
 
   // NOLINTBEGIN(readability-identifier-naming)
   TENON_OPENCL_FUNCTION(clBuildProgram);

@@ -66,7 +66,8 @@ std::vector<cl_device_id> discover() {
   cl_uint count = 0;
   const cl_int code = api().clGetPlatformIDs(0, nullptr, &count);
   if (code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_SUCCESS && count == 0)) {
-    fail(TN_ERROR_NOT_FOUND, "no OpenCL platform is installed: add the vendor's ICD, or PoCL");
+    fail(TN_ERROR_NOT_FOUND,
+         "no OpenCL platform is installed: add the vendor's ICD, or pocl-opencl-icd");
   }
   check(code, "clGetPlatformIDs");
   std::vector<cl_platform_id> platforms(count);

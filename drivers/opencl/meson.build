@@ -1,5 +1,8 @@
 # Only the headers are needed: the ICD loader is opened at run time.
-have_opencl = cxx.has_header('CL/cl.h', required: get_option('opencl'))
+have_opencl = get_option('opencl').require(
+  cxx.has_header('CL/cl.h'),
+  error_message: 'it needs the package ocl-icd-opencl-dev',
+).allowed()
 if not have_opencl
   subdir_done()
 endif

@@ -29,10 +29,10 @@ tn_transport load_transport() {
   const std::filesystem::path path = find_transport();
   void* module = nullptr;
   try {
-    module = open_module(path);
+    module = open_module(path, "openmpi-bin");
   } catch (const Error& error) {
-    fail(TN_ERROR_NOT_FOUND, "collectives need Open MPI (openmpi-bin), which {} uses, and {}",
-         path.string(), error.what());
+    fail(TN_ERROR_NOT_FOUND, "collectives need Open MPI, which {} uses, and {}", path.string(),
+         error.what());
   }
   auto* entry =
       reinterpret_cast<decltype(&tenon_transport_entry)>(dlsym(module, "tenon_transport_entry"));

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cctype>
 #include <cstddef>
 #include <map>
 #include <utility>
@@ -83,23 +84,49 @@ tn_driver read_table(void* module) {
   return table;
 }
 
+// The loader's reason starts with a path if it found the file, and with a bare name if it did not.
+bool is_missing_library(std::string_view file) {
+  return file.starts_with("lib") && file.find('/') == std::string_view::npos;
+}
+
+// Debian's rule makes libfmt.so.9 libfmt9, and libLLVM-15.so.1 libllvm-15-1.
+std::string package_of(std::string_view library) {
+  constexpr std::string_view suffix = ".so.";
+  const size_t end = library.find(suffix);
+  if (end == std::string_view::npos) {
+    return fmt::format("the package that has {}", library);
+  }
+  std::string name;
+  for (const unsigned char letter : library.substr(0, end)) {
+    name += letter == '_' ? '-' : static_cast<char>(std::tolower(letter));
+  }
+  const bool ends_in_digit = name.back() >= '0' && name.back() <= '9';
+  return fmt::format("its package, which Debian and Ubuntu would name {}{}{}", name,
+                     ends_in_digit ? "-" : "", library.substr(end + suffix.size()));
+}
+
 }  // namespace
 
 const tn_driver_host& driver_host() {
   return host;
 }
 
-void* open_module(const std::filesystem::path& path) {
+void* open_module(const std::filesystem::path& path, std::string_view package) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error)) {
     fail(TN_ERROR_NOT_FOUND, "there is no such file");
   }
   // Unloading is unsafe once a module's libraries have started threads.
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (module == nullptr) {
-    fail(TN_ERROR_INVALID_DATA, "it cannot be loaded: {}", dlerror());
+  if (module != nullptr) {
+    return module;
   }
-  return module;
+  const std::string reason = dlerror();
+  if (const std::string file = reason.substr(0, reason.find(": ")); is_missing_library(file)) {
+    fail(TN_ERROR_NOT_FOUND, "it cannot be loaded: {}; install {}", reason,
+         package.empty() ? package_of(file) : std::string(package));
+  }
+  fail(TN_ERROR_INVALID_DATA, "it cannot be loaded: {}", reason);
 }
 
 const char* DeviceInfo::kind_name() const {

@@ -15,8 +15,9 @@ namespace tenon::hal {
 
 // What every module is given.
 const tn_driver_host& driver_host();
-// Loads a module, for good. Throws if it cannot.
-void* open_module(const std::filesystem::path& path);
+// Loads a module, for good. Throws if it cannot. If the module lacks a library, the error says to
+// install `package`, or else the one that the library's name suggests.
+void* open_module(const std::filesystem::path& path, std::string_view package = {});
 
 struct DeviceInfo {
   uint32_t index;

@@ -28,6 +28,23 @@ benchmark(
   timeout: 900,
 )
 
+stripped_libraries = []
+foreach library : [libtenon, cpu_module]
+  stripped_libraries += custom_target(
+    input: library,
+    output: 'lib@0@.stripped'.format(library.name()),
+    command: [find_program('strip'), '-o', '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+  )
+endforeach
+benchmark(
+  'cpu footprint',
+  executable('cpu_footprint', 'cpu_footprint.cpp', dependencies: benchmark_dep),
+  args: stripped_libraries,
+  depends: driver_modules,
+  timeout: 120,
+)
+
 if have_mpi
   benchmark(
     'cpu all-reduce',

@@ -10,7 +10,7 @@ conformance_deps = [
   fmt_dep,
   toml_dep,
   threads_dep,
-  dependency('nlohmann_json', include_type: 'system'),
+  json_dep,
 ]
 
 conformance_files = custom_target(
@@ -76,6 +76,6 @@ conformance = executable(
   link_with: conformance_library,
   dependencies: [conformance_deps, cli11_dep],
   install: true,
-  install_dir: get_option('libexecdir') / 'tenon',
-  install_rpath: '$ORIGIN/../..' / get_option('libdir'),
+  install_dir: programs_dir,
+  install_rpath: programs_rpath,
 )

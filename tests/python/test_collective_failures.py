@@ -249,6 +249,7 @@ def test_without_mpi_the_rest_works_and_the_error_says_what_is_missing(build_dir
     uninstalled = creation_failure(**elsewhere)
     assert "collectives need Open MPI" in uninstalled
     assert "libnot.so" in uninstalled
+    assert "install openmpi-bin" in uninstalled
 
 
 @pytest.mark.parametrize("name", ["all_reduce", "all_gather", "broadcast"])

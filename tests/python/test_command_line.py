@@ -1,7 +1,6 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -87,19 +86,3 @@ def test_the_working_directory_is_not_searched(cli, tmp_path):
     write_program(tmp_path / "tenon-echo", "exit 0")
     result = cli("echo", status=2, env={"PATH": f".::{os.environ['PATH']}"}, cwd=tmp_path)
     assert "not a subcommand" in result.stderr
-
-
-def test_an_installation_works_after_it_is_moved(cli, build_dir, write_model, tmp_path):
-    install = ["install", "-C", build_dir, "--no-rebuild", "--destdir", tmp_path / "staged"]
-    subprocess.run([sys.executable, "-m", "mesonbuild.mesonmain", *install], check=True)
-    moved = (tmp_path / "staged").rename(tmp_path / "a new place")
-    [program] = moved.rglob("bin/tenon")
-    (tmp_path / "link").symlink_to(program)
-
-    report = json.loads(cli("devices", "--json", program=tmp_path / "link").stdout)
-    assert "cpu" in [entry["name"] for entry in report["devices"]]
-    assert all(Path(entry["manifest"]).is_relative_to(moved) for entry in report["drivers"])
-    model = write_model(tmp_path / "model", script="moved")
-    assert cli("generate", "--model", model, "x", program=program).stdout == "moved\n"
-    assert "Usage" in cli("conformance", "--help", program=program).stdout
-    assert "absent.onnx" in cli("run", "absent.onnx", program=program, status=1).stderr

@@ -1,4 +1,8 @@
-doctest_headers = dependency('doctest', include_type: 'system')
+doctest_headers = dependency(
+  'doctest',
+  include_type: 'system',
+  not_found_message: 'the tests need the packages doctest-dev and cmake; -Dtests=false leaves them out',
+)
 
 # A test program is its own cases plus this.
 test_dep = declare_dependency(

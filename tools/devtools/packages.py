@@ -60,6 +60,7 @@ TEST = [
     Package("iproute2", program="ip"),
 ]
 TRAINING = [*TEST, Package("dataset-fashion-mnist", file=FASHION_MNIST)]
+WHEEL = [*TEST, Package("git", program="git"), Package("ccache", program="ccache")]
 BENCH = [*TEST, Package("libclblast-dev", header="clblast_c.h")]
 LINT = [
     Package("git", program="git"),

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from devtools import nvrtc, packages, virtualenv
+from devtools import nvrtc, packages, portability, virtualenv
 from devtools.build import CCACHE, MAIN_BUILD, Build, prepare
-from devtools.shell import ROOT, DevError, UsageError, lock, succeeds
+from devtools.shell import ROOT, Command, DevError, UsageError, lock, succeeds
 
 Tally = Counter[str]
 OUTCOMES = ("passed", "failed", "skipped")
@@ -19,6 +19,7 @@ ADAPTER_TESTS = sorted(
     str(path.parent.relative_to(ROOT)) for path in ROOT.glob("tests/frameworks/*/conftest.py")
 )
 OTHER_FRAMEWORK_TESTS = ["tests/frameworks", *(f"--ignore={folder}" for folder in ADAPTER_TESTS)]
+WHEEL_TESTS = "tests/python/test_wheel.py"
 
 
 def checked(tally: Tally, runner_succeeded: bool) -> Tally:
@@ -55,6 +56,10 @@ def run_pytest(*arguments: str, **variables: str) -> Tally:
         return checked(Counter(map(outcome, cases)), succeeded)
 
 
+def run_program(command: Command) -> Tally:
+    return Counter(["passed" if succeeds(command, results=True) else "failed"])
+
+
 def quick() -> Tally:
     prepare(packages.TEST, ["runtime", "test"], tests=True)
     MAIN_BUILD.compile()
@@ -72,7 +77,7 @@ def long() -> Tally:
     prepare(packages.TEST, ["runtime", "test"], tests=True)
     MAIN_BUILD.compile()
     tally = run_meson(MAIN_BUILD, "--no-rebuild", "--suite=full")
-    tally += run_pytest("-m", "full", "tests/python")
+    tally += run_pytest("-m", "full", "tests/python", f"--ignore={WHEEL_TESTS}")
     seeded = ["tests/python/test_random_graphs.py", "tests/python/test_random_shapes.py"]
     return tally + run_pytest(*seeded, TENON_RANDOM_GRAPHS="1000")
 
@@ -88,6 +93,12 @@ def training() -> Tally:
     MAIN_BUILD.compile()
     options = ["-m", "full", "--capture=tee-sys"]
     return sum((run_pytest(*options, folder) for folder in ADAPTER_TESTS), Tally())
+
+
+def wheel() -> Tally:
+    prepare(packages.WHEEL, ["runtime", "test", "frameworks"])
+    MAIN_BUILD.compile(MAIN_BUILD.product_targets(python=True))
+    return run_pytest("-m", "full", WHEEL_TESTS)
 
 
 def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
@@ -109,6 +120,11 @@ FULL_PARTS: dict[str, Callable[[], Tally]] = {
     "training": training,
     "asan": lambda: sanitized("asan", "address,undefined"),
     "tsan": lambda: sanitized("tsan", "thread", "--suite=threads"),
+    "wheel": wheel,
+    "gcc": lambda: run_program(portability.with_compiler("gcc")),
+    "clang": lambda: run_program(portability.with_compiler("clang")),
+    "aarch64": lambda: run_program(portability.on_aarch64()),
+    "nehalem": lambda: run_program(portability.on_nehalem()),
 }
 
 

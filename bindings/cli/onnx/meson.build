@@ -18,5 +18,5 @@ executable(
   override_options: ['optimization=1'],
   install: true,
   install_dir: programs_dir,
-  install_rpath: '$ORIGIN' / fs.relative_to(get_option('libdir'), programs_dir),
+  install_rpath: programs_rpath,
 )

@@ -1,5 +1,3 @@
-cxx.has_header('protozero/pbf_reader.hpp', required: true)
-
 subdir('operators')
 
 onnx_importer = static_library(

@@ -1,5 +1,7 @@
 """Tensors, operators, graphs, ONNX models and language models on any device with a driver."""
 
+# First, since it explains what the others would fail on.
+from tenon import _libraries as _libraries  # isort: skip
 from tenon import _logs, _native, ops
 from tenon._communicator import Communicator
 from tenon._device import Device, DeviceInfo, Event, Stream, device, devices, skipped_drivers

@@ -2,6 +2,7 @@
 python_sources = files(
   '__init__.py',
   '_adapters.py',
+  '_command.py',
   '_communicator.py',
   '_device.py',
   '_dtypes.py',
@@ -9,6 +10,7 @@ python_sources = files(
   '_graph.py',
   '_hub.py',
   '_language_model.py',
+  '_libraries.py',
   '_logs.py',
   '_native.pyi',
   '_operator.py',
@@ -38,7 +40,6 @@ custom_target(
   install_tag: 'python-runtime',
 )
 
-library_dir = get_option('prefix') / get_option('libdir')
 interpreter.extension_module(
   '_native',
   native_sources,

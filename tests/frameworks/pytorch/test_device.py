@@ -166,7 +166,7 @@ def test_another_version_of_pytorch_is_refused_with_advice(python):
             print(error)
     """)
     assert f"built for PyTorch {torch.__version__}, and 9.9.0 is installed" in message
-    assert "pip install --no-build-isolation" in message
+    assert "-Csetup-args=-Dtorch=enabled" in message
 
 
 def test_a_tensor_prints_on_a_device_without_f64(device_named):

@@ -51,7 +51,7 @@ test(
   executable(
     'hal_process_test',
     'process_test.cpp',
-    dependencies: [hal_test_dep, dependency('nlohmann_json', include_type: 'system')],
+    dependencies: [hal_test_dep, json_dep],
   ),
   depends: hal_test_needs,
 )

@@ -40,7 +40,7 @@ const tn_driver* load_driver() {
           },
       .log = [](int32_t /*level*/, const char* /*text*/) {},
   };
-  const driver::SharedLibrary module("TENON_TEST_MODULE", {});
+  const driver::SharedLibrary module("TENON_TEST_MODULE", {}, "the driver");
   const tn_driver* table = nullptr;
   expect_ok(
       driver::Symbol<"tenon_driver_entry", decltype(tenon_driver_entry)>(module)(&host, &table));

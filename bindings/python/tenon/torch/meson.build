@@ -39,7 +39,7 @@ if torch_dep.found()
     '_extension',
     torch_sources,
     include_directories: root_include,
-    dependencies: [torch_dep, adapter_dep, interpreter.dependency(include_type: 'system')],
+    dependencies: [torch_dep, adapter_dep, python_dep],
     subdir: 'tenon/torch',
     install: true,
     install_rpath: '$ORIGIN' / fs.relative_to(library_dir, python_install_dir / 'tenon/torch'),
