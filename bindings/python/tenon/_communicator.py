@@ -21,7 +21,7 @@ _Operand = TypeVar("_Operand", Tensor, Value)
 _WAIT_FOREVER = -1  # TN_WAIT_FOREVER, as an option's signed integer
 
 
-class _Kind(enum.IntEnum):
+class Kind(enum.IntEnum):
     """TN_COLLECTIVE_*."""
 
     ALL_REDUCE = 1
@@ -103,13 +103,13 @@ class Communicator:
         stream: Stream | None = None,
     ) -> _Operand:
         """Every rank's `x`, combined."""
-        return self._apply(_Kind.ALL_REDUCE, x, out, stream, reduction=reduction)
+        return self._apply(Kind.ALL_REDUCE, x, out, stream, reduction=reduction)
 
     def all_gather(
         self, x: _Operand, *, out: Tensor | None = None, stream: Stream | None = None
     ) -> _Operand:
         """Every rank's `x`, stacked along a new first axis."""
-        return self._apply(_Kind.ALL_GATHER, x, out, stream)
+        return self._apply(Kind.ALL_GATHER, x, out, stream)
 
     def reduce_scatter(
         self,
@@ -120,26 +120,26 @@ class Communicator:
         stream: Stream | None = None,
     ) -> _Operand:
         """On rank r, every rank's `x[r]`, combined."""
-        return self._apply(_Kind.REDUCE_SCATTER, x, out, stream, reduction=reduction)
+        return self._apply(Kind.REDUCE_SCATTER, x, out, stream, reduction=reduction)
 
     def broadcast(
         self, x: _Operand, root: int = 0, *, out: Tensor | None = None, stream: Stream | None = None
     ) -> _Operand:
         """The root's `x`. The others' give only the dtype and the shape."""
-        return self._apply(_Kind.BROADCAST, x, out, stream, root=root)
+        return self._apply(Kind.BROADCAST, x, out, stream, root=root)
 
     def all_to_all(
         self, x: _Operand, *, out: Tensor | None = None, stream: Stream | None = None
     ) -> _Operand:
         """On rank r, every rank's `x[r]`, stacked."""
-        return self._apply(_Kind.ALL_TO_ALL, x, out, stream)
+        return self._apply(Kind.ALL_TO_ALL, x, out, stream)
 
     def send(self, x: Tensor | Value, peer: int, *, stream: Stream | None = None) -> None:
         """Its stream may wait until the peer receives."""
         if isinstance(x, Value):
-            self._add_node(x.graph, _Kind.SEND, [x], {"peer": peer}, stream)
+            self._add_node(x.graph, Kind.SEND, [x], {"peer": peer}, stream)
         else:
-            self._submit(_Kind.SEND, choose_stream(x.device, stream), x, None, peer)
+            self._submit(Kind.SEND, choose_stream(x.device, stream), x, None, peer)
 
     def receive(
         self,
@@ -157,18 +157,18 @@ class Communicator:
                 "shape": list(map(graph._token, shape)),
                 "dtype": _native.dtype_code(to_dtype(dtype)),
             }
-            return self._add_node(graph, _Kind.RECEIVE, [], attributes, stream)
+            return self._add_node(graph, Kind.RECEIVE, [], attributes, stream)
         stream = choose_stream(self.device, stream)
         result = empty(shape, dtype, stream=stream)
-        self._submit(_Kind.RECEIVE, stream, None, result, peer)
+        self._submit(Kind.RECEIVE, stream, None, result, peer)
         return result
 
     def barrier(self, *, graph: Graph | None = None, stream: Stream | None = None) -> None:
         """Makes the stream's later work wait until every rank's stream has come this far."""
         if graph is not None:
-            self._add_node(graph, _Kind.BARRIER, [], {}, stream)
+            self._add_node(graph, Kind.BARRIER, [], {}, stream)
         else:
-            self._submit(_Kind.BARRIER, choose_stream(self.device, stream), None, None)
+            self._submit(Kind.BARRIER, choose_stream(self.device, stream), None, None)
 
     def _adopt(self, handle: _native.Handle) -> None:
         self._handle = handle
@@ -185,7 +185,7 @@ class Communicator:
     def _add_node(
         self,
         graph: Graph,
-        kind: _Kind,
+        kind: Kind,
         inputs: list[Value],
         attributes: dict[str, Any],
         placing: Tensor | Stream | None,
@@ -199,7 +199,7 @@ class Communicator:
         )
 
     def _apply(
-        self, kind: _Kind, x: _Operand, out: Tensor | None, stream: Stream | None, **attributes: Any
+        self, kind: Kind, x: _Operand, out: Tensor | None, stream: Stream | None, **attributes: Any
     ) -> _Operand:
         result: Any
         if isinstance(x, Tensor):
@@ -212,7 +212,7 @@ class Communicator:
 
     def _run_now(
         self,
-        kind: _Kind,
+        kind: Kind,
         x: Tensor,
         out: Tensor | None,
         stream: Stream | None,
@@ -230,19 +230,19 @@ class Communicator:
         self._submit(kind, stream, x, out, root, reduction)
         return out
 
-    def _result_shape(self, kind: _Kind, shape: tuple[int, ...]) -> tuple[int, ...]:
-        if kind in (_Kind.REDUCE_SCATTER, _Kind.ALL_TO_ALL) and shape[:1] != (self.size,):
+    def _result_shape(self, kind: Kind, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if kind in (Kind.REDUCE_SCATTER, Kind.ALL_TO_ALL) and shape[:1] != (self.size,):
             raise InvalidArgumentError(
                 f"{kind.name.lower()}: the first dimension must be the number of ranks, "
                 f"{self.size}: x is {list(shape)}"
             )
-        if kind is _Kind.ALL_GATHER:
+        if kind is Kind.ALL_GATHER:
             return (self.size, *shape)
-        return shape[1:] if kind is _Kind.REDUCE_SCATTER else shape
+        return shape[1:] if kind is Kind.REDUCE_SCATTER else shape
 
     def _submit(
         self,
-        kind: _Kind,
+        kind: Kind,
         stream: Stream,
         source: Tensor | None,
         target: Tensor | None,
@@ -269,7 +269,7 @@ class Communicator:
             reductions.index(reduction),
             dtype,
             self._check_rank(peer),
-            count // self.size if kind is _Kind.ALL_TO_ALL else count,
+            count // self.size if kind is Kind.ALL_TO_ALL else count,
             _place(source),
             _place(target),
         )

@@ -3,8 +3,8 @@
 import functools
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 
 from tenon import _native
 from tenon._device import (
@@ -151,6 +151,9 @@ class Stage:
     graphviz: str
 
 
+_Record = TypeVar("_Record", Placement, Step, Stage)
+
+
 class Compiled:
     """What the compiler made of a graph."""
 
@@ -160,8 +163,7 @@ class Compiled:
     @property
     def placements(self) -> list[Placement]:
         """Where each node runs."""
-        nodes = read_list(self._handle, "node", "operator", "placement", "reason")
-        return [Placement(*node) for node in nodes]
+        return self._read("node", Placement)
 
     @property
     def constant_bytes(self) -> int:
@@ -171,12 +173,17 @@ class Compiled:
     @property
     def steps(self) -> list[Step]:
         """What the latest sizes launch, in order."""
-        return [Step(*step) for step in read_list(self._handle, "step", *Step._fields)]
+        return self._read("step", Step)
 
     @property
     def stages(self) -> list[Stage]:
         """The graph as it was given and after each pass, if it was compiled with `explain`."""
-        return [Stage(*stage) for stage in read_list(self._handle, "stage", *Stage._fields)]
+        return self._read("stage", Stage)
+
+    def _read(self, name: str, record: type[_Record]) -> list[_Record]:
+        """A list of the operator's, whose properties have the names of the record's fields."""
+        properties = (field.name for field in fields(record))
+        return [record(*item) for item in read_list(self._handle, name, *properties)]
 
 
 class Operator(Compiled):

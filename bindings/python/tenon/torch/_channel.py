@@ -1,6 +1,5 @@
 """The ranks of one process group, and Tenon's collectives among them on tensors of any place."""
 
-import enum
 import functools
 from collections.abc import Sequence
 
@@ -8,23 +7,10 @@ import torch
 from torch import Tensor
 
 from tenon import _native
+from tenon._communicator import Kind
 from tenon.torch import _extension
 from tenon.torch._terms import RefusalError, dtype_name
 from tenon.torch._trace import uncompiled
-
-
-class Kind(enum.IntEnum):
-    """As types.h numbers them."""
-
-    ALL_REDUCE = 1
-    ALL_GATHER = 2
-    REDUCE_SCATTER = 3
-    BROADCAST = 4
-    ALL_TO_ALL = 5
-    SEND = 6
-    RECEIVE = 7
-    BARRIER = 8
-
 
 _job: list[_extension.Comm] = []
 

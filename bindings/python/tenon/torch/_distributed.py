@@ -13,7 +13,8 @@ from torch._C._distributed_c10d import Backend, HashStore, Store, Work
 from torch.distributed import ReduceOp
 from torch.nn import functional
 
-from tenon.torch._channel import Channel, Kind, job
+from tenon._communicator import Kind
+from tenon.torch._channel import Channel, job
 from tenon.torch._lanes import Lanes
 
 # As types.h numbers them.

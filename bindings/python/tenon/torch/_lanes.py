@@ -12,7 +12,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import torch
 from torch import Tensor
 
-from tenon.torch._channel import Channel, Kind
+from tenon._communicator import Kind
+from tenon.torch._channel import Channel
 
 
 class Lanes:
