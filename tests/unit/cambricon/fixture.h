@@ -42,8 +42,8 @@ struct Neuware : PlainDouble {
   static constexpr size_t memory_size = 1024;
   // While it is open, the double takes nothing for a leak.
   Device device = open();
-  cambricon::RuntimeApi cnrt{{"TENON_CNRT_LIBRARY", {}}};
-  cambricon::OperatorApi cnnl{{"TENON_CNNL_LIBRARY", {}}};
+  cambricon::RuntimeApi cnrt{{"TENON_CNRT_LIBRARY", {}, "the double"}};
+  cambricon::OperatorApi cnnl{{"TENON_CNNL_LIBRARY", {}, "the double"}};
   cambricon::Queue queue = nullptr;
   cambricon::Handle handle = nullptr;
   void* memory = nullptr;

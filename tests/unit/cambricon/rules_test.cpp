@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(Caller, "a product loses precision unless it is told not to") 
 }
 
 TEST_CASE_FIXTURE(PlainDouble, "what outlives the last handle is a leak") {
-  const cambricon::OperatorApi cnnl{{"TENON_CNNL_LIBRARY", {}}};
+  const cambricon::OperatorApi cnnl{{"TENON_CNNL_LIBRARY", {}, "the double"}};
   Descriptor leaked = nullptr;
   cnnl.create_tensor(&leaked);
   CHECK_BREAKS(open(), "every TensorDescriptor must be destroyed");

@@ -57,8 +57,8 @@ struct Xre : PlainDouble {
   static constexpr int in_f16 = 64;
   static constexpr int in_f32 = 68;
   static constexpr int in_tf32 = 77;
-  kunlun::RuntimeApi xre{{"TENON_XPURT_LIBRARY", {}}};
-  kunlun::BlasApi xblas{{"TENON_XBLAS_LIBRARY", {}}};
+  kunlun::RuntimeApi xre{{"TENON_XPURT_LIBRARY", {}, "the double"}};
+  kunlun::BlasApi xblas{{"TENON_XBLAS_LIBRARY", {}, "the double"}};
   kunlun::Stream stream = nullptr;
   kunlun::Blas blas = nullptr;
   void* memory = nullptr;
@@ -177,7 +177,7 @@ TEST_CASE_FIXTURE(Xre, "an event must be recorded, and a handle go before its st
 }
 
 TEST_CASE_FIXTURE(PlainDouble, "what outlives the last stream is a leak") {
-  const kunlun::RuntimeApi xre{{"TENON_XPURT_LIBRARY", {}}};
+  const kunlun::RuntimeApi xre{{"TENON_XPURT_LIBRARY", {}, "the double"}};
   kunlun::Event leaked = nullptr;
   xre.create_event(&leaked);
   CHECK_BREAKS(open(), "every event must be destroyed");
