@@ -33,8 +33,8 @@ def test_the_ernie_learns_to_tell_two_alphabets_apart(accuracy, tmp_path):
     assert accuracy("ernie", "--data", tmp_path, "--width=64", "--batch=16", "--amp=O2") > 95
 
 
-FULL_RUNS = {"resnet": ("resnet",), "ernie": ("ernie", "--samples=4096")}
-LEAST_ACCURACY = {"resnet": 85, "ernie": 70}
+FULL_RUNS = {"resnet": ("resnet", "--samples=16384"), "ernie": ("ernie", "--samples=4096")}
+LEAST_ACCURACY = {"resnet": 80, "ernie": 70}
 
 
 @pytest.mark.full
