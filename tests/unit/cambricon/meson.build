@@ -30,6 +30,13 @@ test(
   kwargs: on_cambricon,
 )
 
+test(
+  'cambricon_operators_on_threads',
+  operators_on_threads_test,
+  suite: 'threads',
+  kwargs: on_cambricon + {'env': on_cambricon['env'] + {'TENON_TEST_MODULE': cambricon_module.full_path()}},
+)
+
 old_cnnl = custom_target(
   input: cambricon_double,
   output: 'libold_cambricon_double.so',

@@ -27,6 +27,13 @@ test(
 )
 
 test(
+  'kunlun_operators_on_threads',
+  operators_on_threads_test,
+  suite: 'threads',
+  kwargs: on_kunlun + {'env': on_kunlun['env'] + {'TENON_TEST_MODULE': kunlun_module.full_path()}},
+)
+
+test(
   'kunlun_without_libxpurt',
   skipped_driver_test,
   env: {

@@ -24,3 +24,15 @@ plain_driver_test_dep = declare_dependency(
   ),
   dependencies: [test_dep, tenon_cpp_dep, vendor_support_dep],
 )
+
+# For any vendor's driver, whose module TENON_TEST_MODULE names. It borrows the kit's cases.
+operators_on_threads_test = disabler()
+if not is_disabler(conformance)
+  operators_on_threads_test = executable(
+    'operators_on_threads_test',
+    'operators_on_threads_test.cpp',
+    link_with: conformance_library,
+    dependencies: [test_dep, conformance_deps, vendor_support_dep],
+    override_options: ['optimization=0'],
+  )
+endif
