@@ -1,4 +1,4 @@
-// The operators of libopapi that the driver uses. Beside each is its header, in the folder aclnnop
+// The operators of aclnn that the driver uses. Beside each is its header, in the folder aclnnop
 // of CANN 8.1.RC1, without the prefix `aclnn_`.
 #pragma once
 

@@ -35,8 +35,6 @@ enum class Result : int {
   // aclnn/opdev/op_errno.h
   invalid_parameter = 161002,
   no_tiling = 561002,
-  no_kernel = 561003,
-  inner_step_failed = 561103,
 };
 
 // ---- libascendcl: acl/acl.h, acl/acl_base.h and acl/acl_rt.h ----
@@ -77,8 +75,8 @@ struct RuntimeApi {
   Symbol<"aclrtSynchronizeDevice", Result()> synchronize_device{library};
   Symbol<"aclrtGetCurrentContext", Result(Context*)> get_context{library};
   Symbol<"aclrtSetCurrentContext", Result(Context)> set_context{library};
+  // For the thread's device, and for every device of the process that is set later.
   Symbol<"aclrtSetDeviceSatMode", Result(OverflowMode)> set_overflow_mode{library};
-  Symbol<"aclrtGetDeviceSatMode", Result(OverflowMode*)> get_overflow_mode{library};
 
   Symbol<"aclrtGetMemInfo", Result(MemoryKind, size_t* free, size_t* total)> memory_info{library};
   // Unlike aclrtMalloc, it leaves the tail of 32 bytes to its caller.

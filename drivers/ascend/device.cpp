@@ -8,9 +8,6 @@ namespace {
 using driver::integer_value;
 using driver::pointer;
 
-// Offsets are multiples of the element, so a buffer must start on the largest.
-constexpr uint64_t import_alignment = 8;
-
 class DeviceStream final : public driver::VendorStream {
  public:
   DeviceStream(Stream stream, bool owned) : stream_(stream), owned_(owned) {}
@@ -68,81 +65,83 @@ Context current_context() {
   return succeeds(result) ? context : nullptr;
 }
 
-// Taking or dropping a reference to a device changes the thread's context. This changes it back.
+// Taking or dropping a reference to a device changes the thread's context. This changes it back,
+// unless it was `doomed`: the last reference takes the context with it, and CANN forbids setting
+// that.
 class ContextKeeper {
  public:
-  ContextKeeper() = default;
+  explicit ContextKeeper(Context doomed = nullptr) : doomed_(doomed) {}
   ContextKeeper(const ContextKeeper&) = delete;
   ContextKeeper& operator=(const ContextKeeper&) = delete;
-  // It fails, harmlessly, for the context that the last reference took with it.
   ~ContextKeeper() {
-    if (previous_ != nullptr) {
-      succeeds(runtime_api().set_context(previous_));
+    if (previous_ != nullptr && previous_ != doomed_) {
+      attempt([&] { call(runtime_api().set_context, previous_); });
     }
   }
 
  private:
+  Context doomed_;
   Context previous_ = current_context();
 };
 
+// It keeps the device's default context alive.
 class DeviceReference {
  public:
   explicit DeviceReference(int ordinal) : ordinal_(ordinal) {
     call(runtime_api().set_device, ordinal);
+    try {
+      context_ = get<Context>(runtime_api().get_context);
+    } catch (const driver::Failure&) {
+      succeeds(runtime_api().reset_device(ordinal));
+      throw;
+    }
   }
   DeviceReference(const DeviceReference&) = delete;
   DeviceReference& operator=(const DeviceReference&) = delete;
   ~DeviceReference() {
     attempt([&] {
-      const ContextKeeper keeper;
+      const ContextKeeper keeper(context_);
       call(runtime_api().reset_device, ordinal_);
     });
   }
 
   int ordinal() const { return ordinal_; }
+  Context context() const { return context_; }
 
  private:
   int ordinal_;
+  Context context_ = nullptr;
 };
 
-// Chips before Atlas A2 can only saturate. The mode holds for streams that are created later.
-bool overflows_to_infinity() {
-  succeeds(runtime_api().set_overflow_mode(OverflowMode::infinity));
-  return get<OverflowMode>(runtime_api().get_overflow_mode) == OverflowMode::infinity;
-}
+// aclnn's f64, and most of its wider unsigned integers, run on control cores or not at all.
+constexpr int64_t dtypes[] = {TN_BOOL, TN_U8,  TN_I8,  TN_I16, TN_I32,
+                              TN_I64,  TN_F32, TN_F16, TN_BF16};
 
 class Device final : public driver::VendorDevice {
  public:
-  explicit Device(int ordinal) : reference_(ordinal), context_(current_context()) {
+  explicit Device(int ordinal) : reference_(ordinal) {
     size_t free_memory = 0;
     call(runtime_api().memory_info, MemoryKind::high_bandwidth, &free_memory, &total_memory_);
-    if (overflows_to_infinity()) {
-      dtypes_.insert(dtypes_.end(), {TN_F16, TN_BF16});
-    } else {
-      driver::host.load()->log(TN_LOG_WARNING,
-                               "this Ascend chip saturates instead of giving infinity or NaN, so "
-                               "it is offered no f16 or bf16");
-    }
   }
 
   uint64_t bind() const override {
     Context previous = current_context();
-    if (previous != context_) {
-      call(runtime_api().set_context, context_);
+    if (previous != reference_.context()) {
+      call(runtime_api().set_context, reference_.context());
     }
     return reinterpret_cast<uintptr_t>(previous);
   }
 
   // CANN has no way to leave a thread with no context.
   void restore(uint64_t previous) const override {
-    if (previous != 0 && pointer(previous) != context_) {
+    if (previous != 0 && pointer(previous) != reference_.context()) {
       call(runtime_api().set_context, static_cast<Context>(pointer(previous)));
     }
   }
 
   std::optional<tn_value> query(std::string_view name) const override {
     if (name == "dtypes") {
-      return driver::integers_value(dtypes_);
+      return driver::integers_value(dtypes);
     }
     if (name == "alignment" || name == "copy_alignment") {
       return integer_value(alignment);
@@ -154,7 +153,7 @@ class Device final : public driver::VendorDevice {
       return integer_value(static_cast<int64_t>(total_memory_));
     }
     if (name == "ascend.context") {
-      return integer_value(reinterpret_cast<intptr_t>(context_));
+      return integer_value(reinterpret_cast<intptr_t>(reference_.context()));
     }
     return std::nullopt;
   }
@@ -172,21 +171,18 @@ class Device final : public driver::VendorDevice {
 
   void free_pinned(void* start) override { call(runtime_api().free_host, start); }
 
-  void check_import(DeviceAddress start, uint64_t size) const override {
-    if (!holds(start) || (size > 0 && !holds(start + size - 1))) {
-      driver::fail(TN_ERROR_INVALID_ARGUMENT,
-                   "the {} bytes at {:#x} are not memory of Ascend device {}", size, start,
-                   reference_.ordinal());
-    }
-    if (start % import_alignment != 0) {
-      unsupported("the address {:#x} is not a multiple of {}", start, import_alignment);
-    }
+  bool holds(DeviceAddress byte) const override {
+    PointerAttributes found{};
+    return succeeds(runtime_api().pointer_attributes(pointer(byte), &found)) &&
+           found.location == Location::device &&
+           static_cast<int>(found.device) == reference_.ordinal();
   }
 
-  // By default a stream goes on after a kernel crashes, and waiting for an event need not report
-  // it.
   std::unique_ptr<driver::VendorStream> create_stream() override {
+    // A stream keeps the mode that it starts with, and any code in the process may have changed it.
+    call(runtime_api().set_overflow_mode, OverflowMode::infinity);
     auto stream = std::make_unique<DeviceStream>(get<Stream>(runtime_api().create_stream), true);
+    // By default it goes on after a kernel crashes, and waiting for an event need not report that.
     call(runtime_api().set_failure_mode, handle_of(*stream), stop_on_failure);
     return stream;
   }
@@ -222,18 +218,8 @@ class Device final : public driver::VendorDevice {
   }
 
  private:
-  bool holds(DeviceAddress byte) const {
-    PointerAttributes found{};
-    return succeeds(runtime_api().pointer_attributes(pointer(byte), &found)) &&
-           found.location == Location::device &&
-           static_cast<int>(found.device) == reference_.ordinal();
-  }
-
   DeviceReference reference_;
-  Context context_;
   size_t total_memory_ = 0;
-  // aclnn's f64, and most of its wider unsigned integers, run on control cores or not at all.
-  std::vector<int64_t> dtypes_{TN_BOOL, TN_U8, TN_I8, TN_I16, TN_I32, TN_I64, TN_F32};
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "drivers/ascend/libraries.h"
 
+#include <algorithm>
+#include <vector>
+
 namespace tenon::ascend {
 namespace {
 
@@ -24,6 +27,37 @@ tn_status status_of(Result result, tn_status otherwise) {
   }
 }
 
+constexpr const char* operators_variable = "TENON_OPAPI_LIBRARY";
+constexpr const char* operators_package = "CANN's operator kernels";
+// Newer CANN has a library for each family of operators, and is retiring the one that has them all.
+constexpr const char* math_library = "libopapi_math.so";
+constexpr const char* network_library = "libopapi_nn.so";
+constexpr const char* transformer_library = "libopapi_transformer.so";
+constexpr const char* whole_library = "libopapi.so";
+
+// Those of some operator libraries that load.
+struct OperatorLibraries {
+  OperatorLibraries(std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      try {
+        loaded.push_back(SharedLibrary(operators_variable, {name}, operators_package));
+      } catch (const driver::Failure& failure) {
+        failures += fmt::format(" ({})", failure.what());
+      }
+    }
+  }
+
+  const SharedLibrary* exporter_of(const char* function) const {
+    const auto found = std::ranges::find_if(loaded, [&](const SharedLibrary& library) {
+      return library.try_find(function) != nullptr;
+    });
+    return found == loaded.end() ? nullptr : &*found;
+  }
+
+  std::vector<SharedLibrary> loaded;
+  std::string failures;  // why the others do not
+};
+
 }  // namespace
 
 // These are never destroyed, since handles may be released by the application's static destructors.
@@ -38,10 +72,26 @@ const DescriptorApi& descriptor_api() {
   return *api;
 }
 
-const SharedLibrary& operator_library() {
-  static const SharedLibrary* const library =
-      new SharedLibrary("TENON_OPAPI_LIBRARY", {"libopapi.so"}, "CANN's operator kernels");
-  return *library;
+void require_operator_library() {
+  const SharedLibrary first(operators_variable,
+                            {math_library, network_library, transformer_library, whole_library},
+                            operators_package);
+}
+
+// The whole library is not meant to be used beside the others, so it is loaded as late as possible.
+const SharedLibrary& operator_library(const char* function) {
+  static const auto* const split =
+      new OperatorLibraries{math_library, network_library, transformer_library};
+  if (const SharedLibrary* library = split->exporter_of(function)) {
+    return *library;
+  }
+  static const auto* const whole = new OperatorLibraries{whole_library};
+  if (const SharedLibrary* library = whole->exporter_of(function)) {
+    return *library;
+  }
+  // An older CANN has none of the split libraries, and that is no fault.
+  unsupported("the installed CANN does not export {}{}", function,
+              split->loaded.empty() ? whole->failures : split->failures);
 }
 
 void check(Result result, std::string_view function, tn_status otherwise) {

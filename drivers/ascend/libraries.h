@@ -16,7 +16,10 @@ using driver::unsupported;
 // Each throws if its library is absent.
 const RuntimeApi& runtime_api();
 const DescriptorApi& descriptor_api();
-const SharedLibrary& operator_library();
+void require_operator_library();
+
+// The one that exports this function of aclnn. Throws TN_ERROR_UNSUPPORTED if none does.
+const SharedLibrary& operator_library(const char* function);
 
 // The Failure has CANN's own text, and `otherwise` as its status unless the code says more.
 void check(Result result, std::string_view function, tn_status otherwise = TN_ERROR_DRIVER);

@@ -1,4 +1,6 @@
 // Copies, casts, ranges and indexing. The runtime checks the indices, since aclnn does not.
+#include <algorithm>
+
 #include "drivers/ascend/operators.h"
 
 namespace tenon::ascend {
@@ -102,9 +104,19 @@ void scatter_at(Recipe& recipe, const NodeView& node, const Value& indices) {
   const int64_t count = indices.shape[axis];
   const bool adds = node.text("reduction") == "add";
   const Value output = Value::output(node);
+  // aclnn has a shortcut for broadcast indices, which takes them to have no gaps and to cover whole
+  // rows of the data. So it is given dense ones, in a temporary that the calls take turns with.
+  Value spread;
   const auto update = [&](const Value& places, const Value& values) {
-    recipe.add(aclnn::scatter, output.reshaped(output.shape), axis, places.broadcast(values.shape),
-               values, int64_t{adds});
+    Value index = places.broadcast(values.shape).tidied();
+    if (std::ranges::count(index.strides, 0) > 0) {
+      if (!spread) {
+        spread = recipe.temporary(index.dtype, index.shape);
+      }
+      assign(recipe, spread, index);
+      index = spread;
+    }
+    recipe.add(aclnn::scatter, output.reshaped(output.shape), axis, index, values, int64_t{adds});
   };
   const Value updates = Value::input(node, 2);
   if (!adds && count > 1) {

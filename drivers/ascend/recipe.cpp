@@ -28,9 +28,10 @@ void discard(Executor* executor) {
   attempt([&] { call(descriptor_api().destroy_executor, executor); });
 }
 
+// Only these are surely about the arguments. A missing kernel package gives 561003 or 561103, and
+// the second stands for any other failure of an inner step too.
 bool is_refusal(Result result) {
-  return result == Result::invalid_parameter || result == Result::no_tiling ||
-         result == Result::no_kernel || result == Result::inner_step_failed;
+  return result == Result::invalid_parameter || result == Result::no_tiling;
 }
 
 }  // namespace
@@ -88,7 +89,6 @@ Value Recipe::temporary(tn_dtype dtype, const Sizes& shape) {
 }
 
 void Recipe::add_call(Call call) {
-  call.run = reinterpret_cast<aclnn::Run*>(operator_library().find(call.name));
   Arguments arguments(nullptr);
   Prepared prepared;
   const Result result = call.prepare(arguments, prepared);

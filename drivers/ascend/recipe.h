@@ -55,8 +55,10 @@ class Recipe final : public driver::VendorPlan {
   void add(aclnn::Operator<Parameters...> op, const Given&... given) {
     using Prepare = typename aclnn::Operator<Parameters...>::Prepare;
     std::string name = std::string(op.name) + "GetWorkspaceSize";
-    auto* prepare = reinterpret_cast<Prepare*>(operator_library().find(name.c_str()));
-    add_call({op.name, std::move(name), [=](Arguments& convert, Prepared& out) {
+    const SharedLibrary& library = operator_library(name.c_str());
+    auto* prepare = reinterpret_cast<Prepare*>(library.find(name.c_str()));
+    auto* run = reinterpret_cast<aclnn::Run*>(library.find(op.name));
+    add_call({op.name, std::move(name), run, [=](Arguments& convert, Prepared& out) {
                 return prepare(convert(given)..., &out.workspace_size, &out.executor);
               }});
   }
@@ -75,8 +77,8 @@ class Recipe final : public driver::VendorPlan {
   struct Call {
     const char* name;
     std::string prepare_name;
+    aclnn::Run* run;
     std::function<Result(Arguments&, Prepared&)> prepare;
-    aclnn::Run* run = nullptr;
   };
 
   void add_call(Call call);

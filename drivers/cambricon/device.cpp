@@ -19,12 +19,6 @@ OwnedHandle handle_for(Queue queue) {
   return handle;
 }
 
-bool is_on_device(int ordinal, DeviceAddress byte) {
-  PointerAttributes attributes{};
-  return cnrt().pointer_attributes(&attributes, pointer(byte)) == Result::success &&
-         attributes.type == MemoryType::device && attributes.device == ordinal;
-}
-
 }  // namespace
 
 void DestroyHandle::operator()(Handle handle) const {
@@ -138,14 +132,10 @@ void Device::free_pinned(void* start) {
   call(cnrt().free_host, start);
 }
 
-void Device::check_import(DeviceAddress start, uint64_t size) const {
-  if (!is_on_device(ordinal_, start) || (size > 0 && !is_on_device(ordinal_, start + size - 1))) {
-    driver::fail(TN_ERROR_INVALID_ARGUMENT, "the {} bytes at {:#x} are not memory of MLU {}", size,
-                 start, ordinal_);
-  }
-  if (start % sizeof(int64_t) != 0) {
-    unsupported("the address {:#x} is not a multiple of the largest element", start);
-  }
+bool Device::holds(DeviceAddress byte) const {
+  PointerAttributes attributes{};
+  return cnrt().pointer_attributes(&attributes, pointer(byte)) == Result::success &&
+         attributes.type == MemoryType::device && attributes.device == ordinal_;
 }
 
 std::unique_ptr<driver::VendorStream> Device::create_stream() {

@@ -139,10 +139,24 @@ uint64_t buffer_address(tn_driver_device* /*device*/, tn_driver_buffer* buffer) 
   return address({buffer, 0});
 }
 
+// Only the two ends are checked: a range may span several mappings of a virtual memory API.
+void check_import(const VendorDevice& device, DeviceAddress start, uint64_t size) {
+  // Offsets are multiples of the element, so a buffer must start on the largest.
+  constexpr uint64_t alignment = 8;
+  const DeviceAddress last = size == 0 ? start : start + size - 1;
+  if (last < start || !device.holds(start) || !device.holds(last)) {
+    fail(TN_ERROR_INVALID_ARGUMENT, "the {} bytes at {:#x} are not memory of this {} device", size,
+         start, loaded_module->vendor.name);
+  }
+  if (start % alignment != 0) {
+    unsupported("the address {:#x} is not a multiple of {}", start, alignment);
+  }
+}
+
 tn_status import_buffer(tn_driver_device* device, uint64_t handle, uint64_t size,
                         tn_driver_buffer** out_buffer) {
   return device_of(device).run([&] {
-    device_of(device).check_import(handle, size);
+    check_import(device_of(device), handle, size);
     *out_buffer = reinterpret_cast<tn_driver_buffer*>(new VendorBuffer{handle, false});
   });
 }

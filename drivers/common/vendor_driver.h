@@ -101,8 +101,8 @@ class VendorDevice {
   virtual void free(DeviceAddress start) = 0;
   virtual void* allocate_pinned(uint64_t size) = 0;
   virtual void free_pinned(void* start) = 0;
-  // Throws unless the range may be used as a buffer.
-  virtual void check_import(DeviceAddress start, uint64_t size) const = 0;
+  // Whether an address is in this device's memory, as far as the vendor can say.
+  virtual bool holds(DeviceAddress byte) const = 0;
 
   virtual std::unique_ptr<VendorStream> create_stream() = 0;
   // The result does not own the vendor's stream.

@@ -6,19 +6,6 @@
 #include "drivers/cuda/kernels.h"
 
 namespace tenon::cuda {
-namespace {
-
-// Offsets are multiples of the element, so a buffer must start on the largest.
-constexpr uint64_t import_alignment = 8;
-
-bool is_on_device(int wanted, DeviceAddress byte) {
-  int ordinal = -1;
-  const Result result =
-      driver_api().pointer_attribute(&ordinal, PointerAttribute::device_ordinal, byte);
-  return result == Result::success && ordinal == wanted;
-}
-
-}  // namespace
 
 Device::Device(int device_ordinal)
     : ordinal(device_ordinal),
@@ -87,15 +74,11 @@ void Device::free_pinned(void* start) {
   call(driver_api().free_host, start);
 }
 
-// Only the two ends are checked: a range may span several mappings of the virtual memory API.
-void Device::check_import(DeviceAddress start, uint64_t size) const {
-  if (!is_on_device(ordinal, start) || (size > 0 && !is_on_device(ordinal, start + size - 1))) {
-    driver::fail(TN_ERROR_INVALID_ARGUMENT,
-                 "the {} bytes at {:#x} are not memory of CUDA device {}", size, start, ordinal);
-  }
-  if (start % import_alignment != 0) {
-    driver::unsupported("the address {:#x} is not a multiple of {}", start, import_alignment);
-  }
+bool Device::holds(DeviceAddress byte) const {
+  int owner = -1;
+  const Result result =
+      driver_api().pointer_attribute(&owner, PointerAttribute::device_ordinal, byte);
+  return result == Result::success && owner == ordinal;
 }
 
 std::unique_ptr<driver::VendorStream> Device::create_stream() {

@@ -46,7 +46,7 @@ class Device final : public driver::VendorDevice {
   void free(DeviceAddress start) override;
   void* allocate_pinned(uint64_t size) override;
   void free_pinned(void* start) override;
-  void check_import(DeviceAddress start, uint64_t size) const override;
+  bool holds(DeviceAddress byte) const override;
 
   std::unique_ptr<driver::VendorStream> create_stream() override;
   std::unique_ptr<driver::VendorStream> import_stream(void* stream) override;

@@ -152,10 +152,8 @@ void Device::free_pinned(void* start) {
 }
 
 // XRE cannot say whose memory an address is.
-void Device::check_import(DeviceAddress start, uint64_t /*size*/) const {
-  if (start % sizeof(int64_t) != 0) {
-    unsupported("the address {:#x} is not a multiple of the largest element", start);
-  }
+bool Device::holds(DeviceAddress /*byte*/) const {
+  return true;
 }
 
 std::unique_ptr<driver::VendorStream> Device::create_stream() {

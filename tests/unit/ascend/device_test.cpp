@@ -22,7 +22,7 @@ TEST_CASE_FIXTURE(AscendDouble, "cards are listed, and used only when named") {
   for (uint64_t index = 0; index < runtime.count("device"); ++index) {
     if (runtime.query("device.driver", index).text() == "ascend") {
       ++cards;
-      CHECK(runtime.query("device.description", index).text() == "Test double");
+      CHECK(runtime.query("device.description", index).text() == settings().chip);
       CHECK(runtime.query("device.automatic", index).integer() == 0);
     }
   }
@@ -30,6 +30,32 @@ TEST_CASE_FIXTURE(AscendDouble, "cards are listed, and used only when named") {
   CHECK_FAILS(Device(runtime, "ascend", {{"speed", 1}}), TN_ERROR_INVALID_ARGUMENT, "speed");
   settings().device_count = 0;
   CHECK(reason_for_skipping("ascend").c_str() == Contains("there are 0"));
+}
+
+TEST_CASE_FIXTURE(AscendDouble, "a chip before Atlas A2 is refused, with the reason") {
+  for (const char* chip : {"Ascend310B1", "Ascend310P3", "Ascend910A", "Ascend910B",
+                           "Ascend910ProB", "Ascend910PremiumA"}) {
+    settings().chip = chip;
+    const std::string reason = reason_for_skipping("ascend");
+    CHECK(reason.c_str() == Contains(chip));
+    CHECK(reason.c_str() == Contains("Atlas A2 or later"));
+    CHECK(failure_of([] { open(); }).c_str() == Contains("Atlas A2 or later"));
+  }
+  for (const char* chip : {"Ascend910B1", "Ascend910B4-1", "Ascend910_9391"}) {
+    settings().chip = chip;
+    CHECK(one_plus_two(open()) == 3);
+  }
+}
+
+TEST_CASE_FIXTURE(AscendDouble, "a new stream overflows to infinity, whatever other code chose") {
+  const Device device = open();
+  const Neighbour cann(1);
+  cann.api.set_overflow_mode(ascend::OverflowMode::saturate);
+  cann.api.set_device(0);
+  CHECK(one_plus_two(device) == 3);
+  cann.api.reset_device(0);
+  cann.api.set_device(1);
+  cann.api.reset_device(1);
 }
 
 TEST_CASE_FIXTURE(AscendDouble, "a thread keeps the context that other CANN code gave it") {
@@ -89,7 +115,8 @@ TEST_CASE_FIXTURE(AscendDouble, "pointers and streams pass to and from other CAN
 
   CHECK_FAILS(Memory(device, part(8, cann.size)), TN_ERROR_INVALID_ARGUMENT, "not memory of");
   CHECK_FAILS(Memory(device, part(18, 8)), TN_ERROR_UNSUPPORTED, "multiple of 8");
-  CHECK_FAILS(Memory(open("ascend:1"), part(0, 8)), TN_ERROR_INVALID_ARGUMENT, "Ascend device 1");
+  CHECK_FAILS(Memory(open("ascend:1"), part(0, 8)), TN_ERROR_INVALID_ARGUMENT,
+              "this ascend device");
 }
 
 TEST_CASE_FIXTURE(AscendDouble, "exhausted memory is reported in CANN's words") {

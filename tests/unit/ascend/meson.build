@@ -33,6 +33,15 @@ test(
 )
 
 test(
+  'ascend_operators_on_threads',
+  operators_on_threads_test,
+  suite: 'threads',
+  kwargs: on_ascend + {'env': on_ascend['env'] + {'TENON_TEST_MODULE': ascend_module.full_path()}},
+)
+
+subdir('split')
+
+test(
   'ascend_old_sdk',
   executable('ascend_old_sdk_test', 'old_sdk_test.cpp', dependencies: [test_dep, tenon_cpp_dep]),
   env: with_old_cann,

@@ -25,21 +25,45 @@ TEST_CASE_FIXTURE(AscendDouble, "a dtype, a rank or a size that the chip lacks i
   CHECK_FAILS(Operator(device, additions), TN_ERROR_UNSUPPORTED, "no stated order");
 }
 
-TEST_CASE_FIXTURE(AscendDouble, "an older chip is given no 16-bit floats, and no f32 product") {
-  ascend_double::settings().is_old_chip = true;
-  const Device device = open();
-  CHECK(one_plus_two(device) == 3);
-  CHECK_FAILS(Operator(device, product(TN_F16)), TN_ERROR_UNSUPPORTED, "has no f16");
-  CHECK_FAILS(Operator(device, product(TN_BF16)), TN_ERROR_UNSUPPORTED, "has no bf16");
-  CHECK_FAILS(Operator(device, product(TN_F32)), TN_ERROR_UNSUPPORTED, "does not support FP32");
-}
-
 TEST_CASE_FIXTURE(AscendDouble,
                   "a broken installation is an error, and not a reason to fall back") {
-  constexpr int no_kernel_package = 561112;
+  constexpr int kernel_not_found = 561003;
+  constexpr int inner_step_failed = 561103;
   const Device device = open();
-  vendor_double::inject(no_kernel_package, 0, "aclnnMatmulGetWorkspaceSize");
-  CHECK_FAILS(Operator(device, product(TN_F32), {{"fallback", 1}}), TN_ERROR_DRIVER, "561112");
+  for (const int code : {kernel_not_found, inner_step_failed}) {
+    vendor_double::inject(code, 0, "aclnnMatmulGetWorkspaceSize");
+    CHECK_FAILS(Operator(device, product(TN_F32), {{"fallback", 1}}), TN_ERROR_DRIVER,
+                std::to_string(code));
+  }
+}
+
+TEST_CASE_FIXTURE(AscendDouble, "a size that a kernel refuses only at its launch is an error") {
+  constexpr int no_tiling = 561002;
+  const Device device = open();
+  vendor_double::inject(no_tiling, 0, "aclnnAdd");
+  CHECK_FAILS(one_plus_two(device), TN_ERROR_DRIVER, "aclnnAdd failed with error 561002");
+}
+
+TEST_CASE_FIXTURE(AscendDouble, "a scatter reads broadcast indices that have gaps") {
+  const Device device = open();
+  const Stream stream(device);
+  const auto scattered = [&](const char* reduction, const std::vector<int64_t>& shape) {
+    const tn_tensor_type cube = dense(TN_F32, {2, 3, 2});
+    const Operator scatter(device,
+                           {"scatter_elements",
+                            {cube, strided(TN_I32, shape, {3, 1, 0}), dense(TN_F32, shape)},
+                            {{"axis", 1}, {"negative_indices", 0}, {"reduction", reduction}}});
+    const Memory data = upload(device, stream, std::vector<float>(12));
+    const Memory indices = upload(device, stream, std::vector<int32_t>{2, 2, 0, 1, 0, 1});
+    const Memory updates =
+        upload(device, stream, std::vector<float>{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+    const Memory result(device, dense_size(cube));
+    scatter.launch(stream, {data, indices, updates}, {result});
+    return stream.read<float>(result);
+  };
+  // The driver makes the gaps in the first, by adding at one place of the axis at a time.
+  CHECK(scattered("add", {2, 3, 2}) == std::vector<float>{5, 6, 0, 0, 4, 6, 9, 10, 18, 20, 0, 0});
+  CHECK(scattered("replace", {2, 2, 2}) == std::vector<float>{0, 0, 0, 0, 3, 4, 7, 8, 5, 6, 0, 0});
 }
 
 }  // namespace

@@ -77,6 +77,26 @@ TEST_CASE_FIXTURE(Caller, "a thread needs a context, and it must be that of the 
   }).join();
 }
 
+TEST_CASE_FIXTURE(Caller, "the context of a device that was reset must not be set") {
+  ascend::Context own = nullptr;
+  ascend::Context gone = nullptr;
+  api.get_context(&own);
+  Neighbour(1).api.get_context(&gone);
+  CHECK_BREAKS(api.set_context(gone), "a device that was reset");
+  api.set_context(own);
+}
+
+TEST_CASE_FIXTURE(Caller, "a device takes the process's overflow mode whenever it is set") {
+  {
+    const Neighbour other(1);
+    api.set_overflow_mode(ascend::OverflowMode::saturate);
+  }
+  api.set_device(device);
+  ascend::Stream saturating = nullptr;
+  CHECK_BREAKS(api.create_stream(&saturating), "would saturate");
+  api.reset_device(device);
+}
+
 TEST_CASE_FIXTURE(Caller, "work runs only when it is waited for, and copies must be aligned") {
   CHECK(api.copy(at(192), 128, at(0), 128, CopyKind::within_device, stream) == Result::success);
   CHECK(broken_rules() == "");
@@ -140,6 +160,10 @@ TEST_CASE_FIXTURE(Caller, "layouts are checked") {
       prepare(aclnn::convolution, tensor(0, {1, 1, 1}), tensor(0, {1, 1, 1}), nullptr, list({1}),
               list({0}), list({1}), false, list({0}), 1, tensor(64, {1, 1, 1}), 0),
       "the format must be NCL");
+  ascend::Tensor* repeated = tensor(64, {2, 1, 2}, DataType::i32, Format::any, {3, 1, 0});
+  CHECK_BREAKS(
+      prepare(aclnn::scatter, tensor(0, {2, 3, 2}), 1, repeated, tensor(128, {2, 1, 2}), 1),
+      "must not be broadcast");
   prepare(aclnn::softmax, tensor(0, {2}), 0, tensor(0, {2}));
   CHECK_BREAKS(run(), "may write over its input");
 }

@@ -116,8 +116,8 @@ TEST_CASE_FIXTURE(Neuware, "pointers and queues pass to and from other Neuware c
   CHECK(take<float>(reinterpret_cast<void*>(square.query("address").integer())) == 25);
 
   CHECK_FAILS(Memory(device, part(8, memory_size)), TN_ERROR_INVALID_ARGUMENT, "not memory of");
-  CHECK_FAILS(Memory(open(1), part(0, 8)), TN_ERROR_INVALID_ARGUMENT, "not memory of MLU 1");
-  CHECK_FAILS(Memory(device, part(2, 8)), TN_ERROR_UNSUPPORTED, "largest element");
+  CHECK_FAILS(Memory(open(1), part(0, 8)), TN_ERROR_INVALID_ARGUMENT, "this cambricon device");
+  CHECK_FAILS(Memory(device, part(2, 8)), TN_ERROR_UNSUPPORTED, "multiple of 8");
 }
 
 }  // namespace

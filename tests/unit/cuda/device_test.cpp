@@ -134,7 +134,7 @@ TEST_CASE_FIXTURE(CudaDouble, "pointers and streams pass to and from other CUDA 
   CHECK_FAILS(Memory(device, cuda.memory(8, 64)), TN_ERROR_INVALID_ARGUMENT, "not memory of");
   CHECK_FAILS(Memory(device, cuda.memory(18, 8)), TN_ERROR_UNSUPPORTED, "multiple of 8");
   const Device other = open("cuda:1");
-  CHECK_FAILS(Memory(other, cuda.memory(0, 8)), TN_ERROR_INVALID_ARGUMENT, "CUDA device 1");
+  CHECK_FAILS(Memory(other, cuda.memory(0, 8)), TN_ERROR_INVALID_ARGUMENT, "this cuda device");
   CHECK_FAILS(Stream(other, cuda.stream_options()), TN_ERROR_INVALID_ARGUMENT, "CUDA device 1");
 }
 

@@ -13,8 +13,7 @@ namespace tenon::ascend_double {
 struct Settings {
   int device_count = 2;
   uint64_t memory_size = uint64_t{8} << 30;
-  // As Ascend 310P: it saturates, and has no bf16 and no f32 products.
-  bool is_old_chip = false;
+  const char* chip = "Ascend910B3";
   // An operator asks for more workspace once it is given addresses.
   bool workspace_grows = false;
   // It is cleared when that happens.

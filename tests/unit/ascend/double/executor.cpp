@@ -99,7 +99,7 @@ HostTensor Operand::host() const {
 Operand Call::input(Handle tensor, Dtypes allowed) {
   Operand operand = vendor_double::use<TensorDescriptor>(tensor).operand;
   const tn_dtype dtype = operand.type.dtype;
-  expect(std::ranges::count(allowed, dtype) > 0 && !(dtype == TN_BF16 && settings().is_old_chip),
+  expect(std::ranges::count(allowed, dtype) > 0,
          fmt::format("The tensor is {}, which is not in the dtype support list.",
                      driver::dtype_name(dtype)));
   operand.device = device;

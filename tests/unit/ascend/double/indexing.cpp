@@ -129,6 +129,8 @@ ACLNN(InplaceScatter, Handle self, int64_t dim, Handle index, Handle source, int
     const int64_t axis = checked_axis(data, dim);
     require_fit(data, indices, axis);
     require(updates.shape() == indices.shape(), "the source must have the index's shape");
+    // The real one may then ignore the index's other strides, and the length of its rows.
+    require(indices.type.strides[indices.rank() - 1] != 0, "the index must not be broadcast");
     call.work = [=] {
       compute("scatter_elements",
               {data.host(), reversed(indices.host(), {axis}), reversed(updates.host(), {axis})},

@@ -11,12 +11,9 @@ constexpr uint64_t system_workspace_size = 4100;
 constexpr int64_t largest_matmul_rank = 6;
 constexpr int64_t longest_convolution_axis = 1000000;
 
-Operand factor(Call& call, Handle tensor, int8_t mode) {
-  const Operand operand = call.input(tensor, floats);
-  expect(mode != 0 || operand.type.dtype != TN_F32 || !settings().is_old_chip,
-         "The Cube unit does not support FP32 with KEEP_DTYPE.");
+Operand factor(Call& call, Handle tensor) {
   call.scratch_size = system_workspace_size;
-  return operand;
+  return call.input(tensor, floats);
 }
 
 // Every mode but KEEP_DTYPE rounds f32 to 11 bits or so.
@@ -93,8 +90,8 @@ void pool(Call& call, const char* name, const Operand& x, const Sliding& windows
 
 ACLNN(Matmul, Handle self, Handle mat2, Handle out, int8_t mode) {
   return prepare(FIRST_PHASE, [&](Call& call) {
-    const Operand a = factor(call, self, mode);
-    const Operand b = factor(call, mat2, mode);
+    const Operand a = factor(call, self);
+    const Operand b = factor(call, mat2);
     expect(std::max(a.rank(), b.rank()) <= largest_matmul_rank, "The rank is more than 6.");
     require(a.type.dtype == b.type.dtype, "the dtypes must agree");
     const int64_t rows = a.type.shape[a.rank() - 2];
@@ -115,8 +112,8 @@ ACLNN(Matmul, Handle self, Handle mat2, Handle out, int8_t mode) {
 ACLNN(Addmm, Handle self, Handle mat1, Handle mat2, Handle beta, Handle alpha, Handle out,
       int8_t mode) {
   return prepare(FIRST_PHASE, [&](Call& call) {
-    const Operand a = factor(call, mat1, mode);
-    const Operand b = factor(call, mat2, mode);
+    const Operand a = factor(call, mat1);
+    const Operand b = factor(call, mat2);
     const Operand bias = call.input(self, {a.type.dtype});
     require(a.rank() == 2 && b.rank() == 2 && a.type.shape[1] == b.type.shape[0] &&
                 a.type.dtype == b.type.dtype,
@@ -138,8 +135,8 @@ ACLNN(Convolution, Handle input, Handle weight, Handle bias, Handle stride, Hand
       Handle dilation, bool transposed, Handle output_padding, int64_t groups, Handle out,
       int8_t mode) {
   return prepare(FIRST_PHASE, [&](Call& call) {
-    const Operand x = factor(call, input, mode);
-    const Operand filters = factor(call, weight, mode);
+    const Operand x = factor(call, input);
+    const Operand filters = factor(call, weight);
     const Operand shift = call.optional_input(bias, {x.type.dtype});
     const Sizes filter_shape = filters.shape();
     const Sliding windows{{filter_shape.begin() + 2, filter_shape.end()},
@@ -197,7 +194,7 @@ ACLNN(AvgPool2d, Handle self, Handle kernel, Handle strides, Handle padding, boo
     const Sliding windows{call.list(kernel), call.list(strides), {1, 1}, pads, pads};
     expect(2 * pads[0] <= windows.kernel[0] && 2 * pads[1] <= windows.kernel[1],
            "A pad is more than half of the kernel.");
-    pool(call, "average_pool", factor(call, self, mode), windows, ceil_mode, counts_padding, out);
+    pool(call, "average_pool", factor(call, self), windows, ceil_mode, counts_padding, out);
   });
 }
 

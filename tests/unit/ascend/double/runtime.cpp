@@ -22,7 +22,6 @@ constexpr int repeated_initialization = 100002;
 constexpr int bad_parameter = 107000;
 constexpr int no_context = 107002;
 constexpr int foreign_stream = 107003;
-constexpr int not_supported = 207000;
 constexpr int allocation_failed = 207001;
 constexpr int core_exception = 507015;
 constexpr uint64_t allocation_alignment = 64;
@@ -32,7 +31,6 @@ struct Context {
   int references = 0;
   uintptr_t handle = 0;
   Handle entry = nullptr;  // in the ledger
-  // A real A2 does not start so, but nothing promises that.
   OverflowMode overflow_mode = OverflowMode::saturate;
   bool stops_on_failure = false;
   bool has_crashed = false;
@@ -50,6 +48,9 @@ struct Event : vendor_double::Object {
 };
 
 bool is_initialized = false;
+// The process's, which a device takes each time it is set. A real A2 does not start so, but nothing
+// promises that.
+OverflowMode overflow_mode = OverflowMode::saturate;
 std::array<Context, 2> contexts;
 uintptr_t last_context_handle = 0;
 thread_local uintptr_t thread_context = 0;
@@ -162,7 +163,7 @@ DOUBLE_EXPORT const char* aclGetRecentErrMsg() {
 }
 
 DOUBLE_EXPORT const char* aclrtGetSocName() {
-  return "Test double";
+  return settings().chip;
 }
 
 DOUBLE_EXPORT int aclrtGetDeviceCount(uint32_t* count) {
@@ -179,6 +180,7 @@ DOUBLE_EXPORT int aclrtSetDevice(int32_t device) {
       context = {0, ++last_context_handle, create<vendor_double::Object>("context")};
     }
     ++context.references;
+    context.overflow_mode = overflow_mode;
     thread_context = context.handle;
   });
 }
@@ -209,25 +211,19 @@ DOUBLE_EXPORT int aclrtGetCurrentContext(uintptr_t* context) {
 
 DOUBLE_EXPORT int aclrtSetCurrentContext(uintptr_t context) {
   return enter_clean_up(__func__, [&] {
-    require(context != 0, "the context must not be null");
-    if (device_of(context) == vendor_double::no_device) {
-      throw Refusal{no_context, "EE1017: The context was destroyed."};
-    }
+    require(device_of(context) != vendor_double::no_device,
+            "a context must not be null, nor that of a device that was reset");
     thread_context = context;
   });
 }
 
 DOUBLE_EXPORT int aclrtSetDeviceSatMode(OverflowMode mode) {
-  return enter_clean_up(__func__, [&] {
-    if (settings().is_old_chip && mode != OverflowMode::saturate) {
-      throw Refusal{not_supported, "The chip can only saturate."};
+  return enter(__func__, [&] {
+    overflow_mode = mode;
+    if (const int device = device_of(thread_context); device != vendor_double::no_device) {
+      contexts[device].overflow_mode = mode;
     }
-    contexts[current_device()].overflow_mode = mode;
   });
-}
-
-DOUBLE_EXPORT int aclrtGetDeviceSatMode(OverflowMode* mode) {
-  return enter(__func__, [&] { *mode = contexts[current_device()].overflow_mode; });
 }
 
 // ---- Memory ----
@@ -309,8 +305,7 @@ DOUBLE_EXPORT int aclrtMemcpyAsync(void* target, size_t room, Handle source, siz
 
 DOUBLE_EXPORT int aclrtCreateStream(Handle* stream) {
   return enter(__func__, [&] {
-    require(settings().is_old_chip ||
-                contexts[current_device()].overflow_mode == OverflowMode::infinity,
+    require(contexts[current_device()].overflow_mode == OverflowMode::infinity,
             "a stream that is created before the overflow mode is set would saturate");
     *stream = create<Stream>("stream", current_device());
   });
