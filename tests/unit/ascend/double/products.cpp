@@ -194,6 +194,7 @@ ACLNN(AvgPool2d, Handle self, Handle kernel, Handle strides, Handle padding, boo
     const Sliding windows{call.list(kernel), call.list(strides), {1, 1}, pads, pads};
     expect(2 * pads[0] <= windows.kernel[0] && 2 * pads[1] <= windows.kernel[1],
            "A pad is more than half of the kernel.");
+    require(mode == 0, "any mode but KEEP_DTYPE may round f32");
     pool(call, "average_pool", factor(call, self), windows, ceil_mode, counts_padding, out);
   });
 }
