@@ -3,15 +3,16 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace tenon::cambricon {
 
-using Enumerators = std::map<std::string, int, std::less<>>;
+using Enumerators = std::map<std::string, std::optional<int>, std::less<>>;
 
-// Every enumerator of a C header, and every macro that is a plain integer. One whose value would
-// take a compiler to work out is left out, with those that count on from it.
+// Every word of a C header, outside its comments and strings. An enumerator or an integer macro has
+// its value, unless that would take a preprocessor or more arithmetic than -, +, << and |.
 Enumerators read_enumerators(std::string_view header);
 
 }  // namespace tenon::cambricon

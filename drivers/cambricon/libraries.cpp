@@ -32,18 +32,26 @@ std::filesystem::path header_path() {
 
 // Values may move between versions, and a wrong one would choose another operation.
 void require_same_version(const std::filesystem::path& path, const Enumerators& header) {
-  const auto header_major = header.find("CNNL_MAJOR");
-  const auto header_minor = header.find("CNNL_MINOR");
-  if (header_major == header.end() || header_minor == header.end()) {
-    return;
-  }
+  const auto required = [&](std::string_view name) {
+    const auto found = header.find(name);
+    const std::optional<int> value = found == header.end() ? std::nullopt : found->second;
+    if (!value) {
+      driver::fail(TN_ERROR_DRIVER, "{} is not CNNL's header: it gives no value for {}",
+                   path.string(), name);
+    }
+    return *value;
+  };
+  required("CNNL_DTYPE_FLOAT");
+  const int header_major = required("CNNL_MAJOR");
+  const int header_minor = required("CNNL_MINOR");
   int major = 0;
   int minor = 0;
   int patch = 0;
   cnnl().version(&major, &minor, &patch);
-  if (major != header_major->second || minor != header_minor->second) {
-    unsupported("{} is of CNNL {}.{} and the library is {}.{}; give its own in TENON_CNNL_HEADER",
-                path.string(), header_major->second, header_minor->second, major, minor);
+  if (major != header_major || minor != header_minor) {
+    driver::fail(TN_ERROR_DRIVER,
+                 "{} is of CNNL {}.{} and the library is {}.{}; give its own in TENON_CNNL_HEADER",
+                 path.string(), header_major, header_minor, major, minor);
   }
 }
 
@@ -58,9 +66,6 @@ Enumerators read_header() {
   std::ostringstream text;
   text << file.rdbuf();
   Enumerators header = read_enumerators(text.view());
-  if (!header.contains("CNNL_DTYPE_FLOAT")) {
-    unsupported("{} is not CNNL's header: it has no CNNL_DTYPE_FLOAT", path.string());
-  }
   require_same_version(path, header);
   return header;
 }
@@ -109,7 +114,15 @@ Enumerator named(std::string_view name) {
   if (found == enumerators().end()) {
     unsupported("this version of cnnl.h does not define {}", name);
   }
-  return {found->second};
+  // CNNL has it, so this is no reason to expand the node or to run it on the host.
+  const std::optional<int> value = found->second;
+  if (!value) {
+    driver::fail(TN_ERROR_DRIVER,
+                 "cannot work out the value of {} in {}; give a copy that has it as a number in "
+                 "TENON_CNNL_HEADER",
+                 name, header_path().string());
+  }
+  return {*value};
 }
 
 void check(Result result, std::string_view function) {

@@ -45,7 +45,8 @@ old_cnnl = custom_target(
 old_cnnl_header = custom_target(
   input: 'include/cnnl.h',
   output: 'old_cnnl.h',
-  command: without_symbols + 'CNNL_ACTIVATION_SILU',
+  command: [find_program('sed'), '-e', 's/_SILU/_OTHER/', '-e', 's/_GELU,/_GELU = 2 * 602,/', '@INPUT@'],
+  capture: true,
 )
 test(
   'cambricon_old_sdk',
@@ -65,6 +66,7 @@ broken_neuware = {
   'without_libcnnl': ['TENON_CNNL_LIBRARY', absent, 'TENON_CNNL_LIBRARY names it'],
   'without_header': ['TENON_CNNL_HEADER', absent, 'give its path in TENON_CNNL_HEADER'],
   'wrong_header': ['TENON_CNNL_HEADER', here / 'fixture.h', 'is not CNNL'],
+  'undated_header': ['TENON_CNNL_HEADER', here / 'include/no_version.h', 'no value for CNNL_MAJOR'],
   'stale_header': ['TENON_CNNL_HEADER', here / 'include/other_version.h', 'is of CNNL 1.28 and the library is 2.1'],
 }
 foreach name, fault : broken_neuware

@@ -1,5 +1,5 @@
 // The environment names a double that lacks cnnlErf_v2 and cnnlRmsNormForward_v2, and a header that
-// lacks CNNL_ACTIVATION_SILU.
+// lacks CNNL_ACTIVATION_SILU and gives CNNL_ACTIVATION_GELU by a product.
 #include <doctest/doctest.h>
 
 #include "tests/unit/kernel_compilers/operators.h"
@@ -23,6 +23,12 @@ TEST_CASE("an older CNNL loses only the operators that need what it lacks, and s
   CHECK(evaluate<float>(device, norm, {{4, -4}}) == std::vector<float>{1, -1});
   CHECK(reason_for_expanding({"silu", {pair}}).c_str() ==
         doctest::Contains("does not define CNNL_ACTIVATION_SILU"));
+}
+
+TEST_CASE("a constant that CNNL has and the driver cannot read is an error, not a lack") {
+  const Device device(Runtime::create(), "cambricon");
+  CHECK_FAILS(Operator(device, {"gelu", {dense(TN_F32, {2})}}), TN_ERROR_DRIVER,
+              "cannot work out the value of CNNL_ACTIVATION_GELU");
 }
 
 }  // namespace
