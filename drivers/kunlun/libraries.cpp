@@ -12,15 +12,18 @@ std::string in_sdk(const char* path) {
   return fmt::format("{}/{}", home != nullptr && *home != '\0' ? home : "/usr/local", path);
 }
 
+constexpr int out_of_memory = 705;
+constexpr int out_of_host_memory = 706;
+
 // xpu_strerror is inline, so the library has no text to give. The names are those of xpu/defs.h.
-std::string describe_error(Result result) {
+const char* known_cause(Result result) {
   static const auto* const causes = new std::map<int, const char*>{
       {701, "XPUERR_INVALID_DEVICE (there is no such device)"},
       {702, "XPUERR_UNINIT (the runtime did not start)"},
       {703, "XPUERR_NODEV (there is no device)"},
       {704, "XPUERR_VERSION (the versions do not match)"},
-      {705, "XPUERR_NOMEM (the device is out of memory)"},
-      {706, "XPUERR_NOCPUMEM (the host is out of memory)"},
+      {out_of_memory, "XPUERR_NOMEM (the device is out of memory)"},
+      {out_of_host_memory, "XPUERR_NOCPUMEM (the host is out of memory)"},
       {707, "XPUERR_INVALID_PARAM (an argument is wrong)"},
       {712, "XPUERR_NOSUPPORT (the device cannot do this)"},
       {713, "XPUERR_ABNORMAL (an earlier error disabled the device)"},
@@ -39,9 +42,22 @@ std::string describe_error(Result result) {
       {811, "XPUERR_OLDFW (the firmware is too old)"},
       {812, "XPUERR_PCIE (the bus failed)"},
   };
-  const int code = static_cast<int>(result);
-  const auto found = causes->find(std::abs(code));
-  return found == causes->end() ? fmt::format("XRE error {}", code) : found->second;
+  const auto found = causes->find(std::abs(static_cast<int>(result)));
+  return found == causes->end() ? nullptr : found->second;
+}
+
+std::string describe_error(Result result) {
+  const char* cause = known_cause(result);
+  return cause == nullptr ? fmt::format("XRE error {}", static_cast<int>(result)) : cause;
+}
+
+// XRE 5 also returns codes that no public header lists. From an allocation, such a code is taken
+// for a lack of memory.
+bool is_out_of_memory(Result result, std::string_view function) {
+  const int code = std::abs(static_cast<int>(result));
+  const bool allocates = function == xre().allocate.name || function == xre().allocate_host.name;
+  return code == out_of_memory || code == out_of_host_memory ||
+         (allocates && known_cause(result) == nullptr);
 }
 
 std::string describe_error(BlasResult result) {
@@ -55,13 +71,16 @@ std::string describe_error(BlasResult result) {
                                : fmt::format("CUBLAS_STATUS_{}", found->second);
 }
 
+// XRE 4 comes with no XBLAS. Beside XRE 5, one that cannot be used is a broken installation, which
+// must neither pass the conformance kit nor quietly send every product to the host.
 const BlasApi* load_blas() {
   try {
     return new BlasApi{SharedLibrary(
         "TENON_XBLAS_LIBRARY", {"libxpu_blas.so", in_sdk("xhpc/xblas/so/libxpu_blas.so").c_str()},
         "Kunlunxin's XHPC")};
   } catch (const driver::Failure& failure) {
-    unsupported("products need XBLAS: {}", failure.what());
+    driver::fail(xre().enqueue_copy.exists() ? TN_ERROR_DRIVER : TN_ERROR_UNSUPPORTED,
+                 "products need XBLAS: {}", failure.what());
   }
 }
 
@@ -81,13 +100,10 @@ const BlasApi& xblas() {
   return *api;
 }
 
-// XRE 5 also returns codes that no public header lists, so any refusal to allocate is taken for a
-// lack of memory.
 void check(Result result, std::string_view function) {
   if (result != Result::success) {
-    const bool allocates = function == xre().allocate.name || function == xre().allocate_host.name;
-    driver::fail_call(allocates ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER, function,
-                      describe_error(result), result);
+    driver::fail_call(is_out_of_memory(result, function) ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER,
+                      function, describe_error(result), result);
   }
 }
 

@@ -15,7 +15,7 @@ using driver::unsupported;
 
 // Throws if the library is absent.
 const RuntimeApi& xre();
-// Declines the node if it is, since only products need it.
+// Only products need it. If it cannot be used, this declines the node on XRE 4 and fails on XRE 5.
 const BlasApi& xblas();
 
 void check(Result result, std::string_view function);

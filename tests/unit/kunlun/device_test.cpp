@@ -103,6 +103,12 @@ TEST_CASE_FIXTURE(PlainDouble, "errors arrive under the vendor's names") {
   CHECK_FAILS(two_times_three(device), TN_ERROR_DRIVER, "XRE error -999");
 }
 
+TEST_CASE_FIXTURE(PlainDouble, "a disabled card is not said to be out of memory") {
+  const Device device = open();
+  vendor_double::inject(-713, 0, "xpu_malloc");
+  CHECK_FAILS(Memory(device, 1), TN_ERROR_DRIVER, "XPUERR_ABNORMAL");
+}
+
 TEST_CASE_FIXTURE(Xre, "other XRE code keeps its device, and lends its pointers and streams") {
   CHECK(two_times_three(open(0)) == 6);
   int current = 0;

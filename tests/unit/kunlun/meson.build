@@ -53,12 +53,30 @@ with_old_xre = {
   'TENON_XPURT_LIBRARY': old_xre.full_path(),
   'TENON_XBLAS_LIBRARY': meson.current_build_dir() / 'absent',
 }
+old_sdk_test = executable('kunlun_old_sdk_test', 'old_sdk_test.cpp', dependencies: [test_dep, tenon_cpp_dep])
 test(
   'kunlun_old_sdk',
-  executable('kunlun_old_sdk_test', 'old_sdk_test.cpp', dependencies: [test_dep, tenon_cpp_dep]),
+  old_sdk_test,
+  args: '--test-case=on XRE 4*',
   env: with_old_xre,
   depends: [driver_modules, old_xre],
 )
+
+other_xblas = custom_target(
+  input: kunlun_double,
+  output: 'libother_kunlun_double.so',
+  command: without_symbols + 'cublasCreate_v2',
+)
+broken_xblas = {'absent': meson.current_build_dir() / 'absent', 'other': other_xblas.full_path()}
+foreach name, path : broken_xblas
+  test(
+    'kunlun_with_@0@_xblas'.format(name),
+    old_sdk_test,
+    args: '--test-case=on XRE 5*',
+    env: with_xre + {'TENON_XBLAS_LIBRARY': path},
+    depends: [driver_modules, kunlun_double, other_xblas],
+  )
+endforeach
 
 runtime_level = ['--device', 'kunlun', '--level', 'runtime', '--profile', 'runtime']
 test('kunlun_conformance_runtime', conformance, args: runtime_level, kwargs: on_kunlun)
