@@ -27,13 +27,16 @@ Terms bias_gradient(Call& call) {
   return {gradient.reduce("sum", around_channels(gradient))};
 }
 
-// No axes stand for all, unless ReduceSum's skip_mode is set.
+// No axes stand for all. With ReduceSum's skip_mode they stand for none, which in PyNative mode
+// only the shape of the result tells.
 Rule reduction(const char* kind) {
   return {[=](Call& call) -> Terms {
     const Term x = call.tensor(0).to(call.result_dtype()).ranked();
+    if (x.shape() == call.result_shape()) {
+      return {x};
+    }
     const Dims axes = call.has(1) ? call.integers(1) : Dims();
-    const bool is_whole = axes.empty() && !(call.has(3) && call.flag(3));
-    return {x.reduce(kind, is_whole ? adapter::axes_between(0, x.rank()) : axes)};
+    return {x.reduce(kind, axes.empty() ? adapter::axes_between(0, x.rank()) : axes)};
   }};
 }
 

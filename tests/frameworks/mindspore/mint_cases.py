@@ -54,8 +54,13 @@ CASES = {
     "Embedding": ("embedding", {"padding_idx": -1}, LABELS.reshape(1, 5), normal(4, 3)),
 }
 
+# A name starts with that of the optimiser's class.
 OPTIMIZERS = {
     "AdamW": {"weight_decay": 0.2, "eps": 0.01},
     "AdamW amsgrad": {"betas": (0.5, 0.6), "amsgrad": True, "maximize": True},
+    "Adam": {"weight_decay": 0.2, "eps": 0.01},
+    "SGD": {},
+    "SGD dampened": {"momentum": 0.8, "dampening": 0.3, "weight_decay": 0.1},
+    "SGD nesterov": {"momentum": 0.8, "nesterov": True},
 }
 STEPS = [(rate, normal(5, 4, seed=step + 2)) for step, rate in enumerate([0.1, 0.3, 0.2])]

@@ -67,9 +67,9 @@ class Layers:
         return torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
 
 
-def optimize(options):
+def optimize(name):
     weight = torch.tensor(mint_cases.ROWS).double().requires_grad_()
-    optimizer = torch.optim.AdamW([weight], **options)
+    optimizer = getattr(torch.optim, name.split()[0])([weight], **mint_cases.OPTIMIZERS[name])
     for rate, gradient in mint_cases.STEPS:
         optimizer.param_groups[0]["lr"] = rate
         weight.grad = torch.tensor(gradient).double()
@@ -79,7 +79,7 @@ def optimize(options):
 
 def run_all(names):
     """Every case and the named networks, and also the branches that those take."""
-    results = {name: optimize(options) for name, options in mint_cases.OPTIMIZERS.items()}
+    results = {name: optimize(name) for name in mint_cases.OPTIMIZERS}
     for name, (layer, keywords, *arrays) in mint_cases.CASES.items():
         if layer.islower():
             function = getattr(torch.nn.functional, layer)

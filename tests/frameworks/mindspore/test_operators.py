@@ -53,12 +53,32 @@ def test_an_operator_of_mint_matches_pytorch(name, compiled, peers, launched):
     assert name.split()[0] in launched()[0]
 
 
+def optimizer_of_mint(name):
+    weight = ms.Parameter(ms.Tensor(mint_cases.ROWS), "weight")
+    make = getattr(mint.optim, name.split()[0])
+    return make([weight], lr=0.1, **mint_cases.OPTIMIZERS[name]), weight
+
+
 @pytest.mark.parametrize("name", mint_cases.OPTIMIZERS)
 @pytest.mark.parametrize("device", ["cpu", "sim"], indirect=True)
-def test_the_adamw_of_mint_matches_pytorch(name, peers):
-    weight = ms.Parameter(ms.Tensor(mint_cases.ROWS), "weight")
-    optimizer = mint.optim.AdamW([weight], **mint_cases.OPTIMIZERS[name])
+def test_an_optimizer_of_mint_matches_pytorch(name, peers):
+    optimizer, weight = optimizer_of_mint(name)
     for rate, gradient in mint_cases.STEPS:
-        optimizer.param_groups[0]["lr"] = rate
+        optimizer.param_groups[0].update(lr=rate, lr_float=rate)  # SGD reads the second
         optimizer((ms.Tensor(gradient),))
     assert_close({"weight": weight.asnumpy()}, peers().pytorch[name])
+
+
+@pytest.mark.parametrize("name", mint_cases.OPTIMIZERS)
+def test_an_optimizer_of_mint_takes_the_same_steps_under_jit(name):
+    def weights(compiled):
+        optimizer, weight = optimizer_of_mint(name)
+
+        def step(gradient):
+            optimizer((gradient,))
+
+        for _, gradient in mint_cases.STEPS:
+            (ms.jit(step) if compiled else step)(ms.Tensor(gradient))
+        return {"weight": weight.asnumpy()}
+
+    assert_close(weights(True), weights(False))

@@ -175,3 +175,27 @@ def test_running_statistics_that_would_be_lost_are_refused():
     ms.amp.auto_mixed_precision(nn.SequentialCell(norm), "auto").set_train()(x.half())
     wanted = 0.1 * x.asnumpy().mean((0, 2, 3))
     np.testing.assert_allclose(norm.running_mean.asnumpy(), wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "wanted"),
+    [
+        ("add_", [2], 9),
+        ("sub_", [2], 5),
+        ("mul_", [2], 14),
+        ("div_", [2], 3.5),
+        ("floor_divide_", [2], 3),
+        ("remainder_", [2], 1),
+        ("exp_", [], np.exp(7)),
+    ],
+)
+def test_arithmetic_in_place_changes_a_parameter(method, arguments, wanted):
+    weight = ms.Parameter(ms.Tensor([7.0]))
+    assert getattr(weight, method)(*arguments) is weight
+    assert weight.item() == pytest.approx(wanted)
+
+
+def test_a_sum_that_skips_gives_its_input():
+    np.testing.assert_array_equal(
+        ops.ReduceSum(skip_mode=True)(ms.Tensor(ROWS), ()).asnumpy(), ROWS
+    )

@@ -97,7 +97,7 @@ def _install() -> None:
     set_strict(_read_switch("TENON_MINDSPORE_STRICT"))
     _library.check(_library.library.tenon_mindspore_install())
     _mending.route_max_pool()
-    _mending.count_adamw_steps()
+    _mending.update_parameters_in_place()
     _mending.spend_numpy_failure()
 
 

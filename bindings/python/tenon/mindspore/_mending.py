@@ -3,11 +3,11 @@
 import contextlib
 import functools
 import io
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from mindspore import Tensor, ops
-from mindspore.mint.optim import AdamW
+from mindspore import Parameter, Tensor
 from mindspore.ops.auto_generate import Conv2DExt, MaxPoolWithIndices
 from mindspore.ops.function import nn_func
 
@@ -32,25 +32,22 @@ def route_max_pool() -> None:
     nn_func.func_max_pool2d_op = _max_pool2d
 
 
-_adamw_init = AdamW.__init__
-_adamw_construct = AdamW.construct
+def _storing_result(method: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    @functools.wraps(method)
+    def update(self: Parameter, *arguments: Any, **keywords: Any) -> Tensor:
+        self.copy_(method(self, *arguments, **keywords))
+        return self
+
+    return update
 
 
-def count_adamw_steps() -> None:
-    """The AdamW of mint counts with Tensor.add_, which has no effect on the CPU outside a graph."""
+def update_parameters_in_place() -> None:
+    """On the CPU, outside a graph, these methods give their result and leave the tensor as it was.
 
-    @functools.wraps(_adamw_init)
-    def initialize(self: AdamW, *arguments: Any, **keywords: Any) -> None:
-        _adamw_init(self, *arguments, **keywords)
-        self.one_step = self.increase_tensor
-        self.increase_tensor = Tensor(np.float32(0))
-
-    def construct(self: AdamW, gradients: tuple[Tensor, ...]) -> Any:
-        ops.assign_add(self.state_step, self.one_step)
-        return _adamw_construct(self, gradients)
-
-    AdamW.__init__ = initialize
-    AdamW.construct = construct
+    The optimisers of mint step with them, and would learn nothing.
+    """
+    for name in ("add_", "sub_", "mul_", "div_", "floor_divide_", "remainder_", "exp_"):
+        setattr(Parameter, name, _storing_result(getattr(Parameter, name)))
 
 
 def spend_numpy_failure() -> None:
