@@ -12,7 +12,9 @@ foreach framework : ['torch', 'paddle', 'mindspore']
   if get_option(framework).allowed()
     command = [import('python').find_installation()]
     probe = f'import importlib.util; raise SystemExit(not importlib.util.find_spec("@framework@"))'
-    if get_option(framework).enabled() and run_command(command, '-c', probe, check: false).returncode() != 0
+    # Without -P, the folder of an adapter's sources would pass for its framework.
+    is_hidden = run_command(command, '-P', '-c', probe, check: false).returncode() != 0
+    if is_hidden and get_option(framework).enabled()
       command += '-E'
     endif
     framework_pythons += {framework: command}
