@@ -30,10 +30,13 @@ add_project_arguments(
   '-fmacro-prefix-map=@0@/='.format(meson.project_source_root()),
   language: ['c', 'cpp'],
 )
-add_project_link_arguments(
-  '-Wl,--version-script=' + meson.project_source_root() / 'api/symbols/hidden.map',
-  language: 'cpp',
-)
+# Clang links its sanitizers into the program, which must export them to the libraries.
+if cxx.get_id() != 'clang' or get_option('b_sanitize') == 'none'
+  add_project_link_arguments(
+    '-Wl,--version-script=' + meson.project_source_root() / 'api/symbols/hidden.map',
+    language: 'cpp',
+  )
+endif
 
 # Internal headers are included by their path from here, which keeps each layer's imports visible.
 root_include = include_directories('.')

@@ -90,8 +90,7 @@ tn_status enumerate(uint32_t index, tn_driver_device_info* out_info) {
       fail(TN_ERROR_NOT_FOUND, "there is one cpu device");
     }
     out_info->kind = TN_DEVICE_CPU;
-    fmt::format_to_n(out_info->description, sizeof(out_info->description) - 1, "{}",
-                     processor_name());
+    processor_name().copy(out_info->description, sizeof(out_info->description) - 1);
   });
 }
 

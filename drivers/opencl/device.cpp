@@ -178,8 +178,8 @@ tn_status enumerate(uint32_t index, tn_driver_device_info* out_info) {
     cl_device_id id = find_device(index);
     out_info->kind = kind_of(id);
     out_info->named_only = out_info->kind == TN_DEVICE_CPU || !shortcoming(id).empty() ? 1 : 0;
-    fmt::format_to_n(out_info->description, sizeof out_info->description - 1, "{} ({})",
-                     device_text(id, CL_DEVICE_NAME), platform_text(id, CL_PLATFORM_NAME));
+    fmt::format("{} ({})", device_text(id, CL_DEVICE_NAME), platform_text(id, CL_PLATFORM_NAME))
+        .copy(out_info->description, sizeof out_info->description - 1);
   });
 }
 
