@@ -13,9 +13,14 @@ namespace {
 
 // Far above any model, and low enough that no product of two sizes overflows.
 constexpr int64_t largest_size = int64_t{1} << 24;
+constexpr int64_t most_layers = 4096;
 
 int64_t size_or(const Json& field, int64_t otherwise) {
   return field.present() ? field.integer(1, largest_size) : otherwise;
+}
+
+int64_t layers_or(const Json& field, int64_t otherwise) {
+  return field.present() ? field.integer(1, most_layers) : otherwise;
 }
 
 int64_t context_or(const Json& field, int64_t otherwise) {
@@ -125,7 +130,7 @@ void read_gpt2(const Json& json, Config& config) {
   config.family = Family::gpt2;
   config.vocabulary = size_or(json["vocab_size"], 50257);
   config.context = context_or(either("max_position_embeddings", "n_positions"), 1024);
-  config.layers = size_or(either("num_hidden_layers", "n_layer"), 12);
+  config.layers = layers_or(either("num_hidden_layers", "n_layer"), 12);
   config.hidden = size_or(either("hidden_size", "n_embd"), 768);
   config.intermediate = size_or(json["n_inner"], 4 * config.hidden);
   config.heads = size_or(either("num_attention_heads", "n_head"), 12);
@@ -155,7 +160,7 @@ void read_llama(const Json& json, Config& config) {
   config.family = Family::llama;
   config.vocabulary = size_or(json["vocab_size"], qwen2 ? 151936 : 32000);
   config.context = context_or(json["max_position_embeddings"], qwen2 ? 32768 : 2048);
-  config.layers = size_or(json["num_hidden_layers"], 32);
+  config.layers = layers_or(json["num_hidden_layers"], 32);
   config.hidden = size_or(json["hidden_size"], 4096);
   config.intermediate = size_or(json["intermediate_size"], qwen2 ? 22016 : 11008);
   config.heads = size_or(json["num_attention_heads"], 32);

@@ -81,8 +81,9 @@ StoredTensors read_shards(const fs::path& folder) {
   std::map<std::string, StoredTensors> shards;
   StoredTensors tensors;
   for (const std::string& name : weight_map.fields()) {
-    const std::string shard = weight_map[name].text();
-    const fs::path relative = fs::path(shard).lexically_normal();
+    // However the index spells a shard, it is read once.
+    const fs::path relative = fs::path(weight_map[name].text()).lexically_normal();
+    const std::string shard = relative;
     if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
       weight_map[name].reject("a shard must lie inside the folder");
     }

@@ -8,16 +8,19 @@
 #include "bindings/models/foreign_files.h"
 #include "bindings/models/mapping.h"
 #include "bindings/models/report.h"
+#include "common/text_limits.h"
 
 namespace tenon::models {
 namespace {
 
-// The limit of safetensors headers. It bounds what parsing any file can take.
-constexpr uint64_t largest_document = 100'000'000;
+// Each value keeps the names of those around it, for messages.
+constexpr size_t longest_shown = 240;
+// The lists that are read hold a tensor's sizes, the end tokens, or a word for each layer.
+constexpr size_t longest_list = 1 << 14;
 
 // Messages are UTF-8 and short, whatever the file holds.
 std::string printable(std::string_view text) {
-  std::string shown(text.substr(0, 240));
+  std::string shown(text.substr(0, longest_shown));
   std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
   return shown;
 }
@@ -43,9 +46,8 @@ Json::Json(std::shared_ptr<const Document> document, const nlohmann::json* value
     : document_(std::move(document)), value_(value), name_(std::move(name)) {}
 
 Json Json::parse(std::string_view text, const std::string& origin) {
-  if (text.size() > largest_document) {
-    fail(TN_ERROR_INVALID_DATA, "{} has {} bytes of JSON, and the limit is {}", origin, text.size(),
-         largest_document);
+  if (const std::string excess = text_limits::json_excess(text); !excess.empty()) {
+    fail(TN_ERROR_INVALID_DATA, "{} {}", origin, excess);
   }
   nlohmann::json root;
   try {
@@ -89,7 +91,8 @@ Json Json::operator[](const std::string& field) const {
     const auto entry = value_->find(field);
     found = entry == value_->end() ? nullptr : &*entry;
   }
-  return {document_, found, name_.empty() ? field : name_ + "." + field};
+  const std::string shown = field.size() > longest_shown ? printable(field) : field;
+  return {document_, found, name_.empty() ? shown : name_ + "." + shown};
 }
 
 std::vector<std::string> Json::fields() const {
@@ -108,6 +111,9 @@ std::vector<std::string> Json::fields() const {
 std::vector<Json> Json::items() const {
   if (!is_list()) {
     reject("must be a list");
+  }
+  if (value_->size() > longest_list) {
+    reject(fmt::format("the limit of a list is {} items", longest_list));
   }
   std::vector<Json> list;
   for (const nlohmann::json& item : *value_) {

@@ -1,11 +1,16 @@
 #include "drivers/cpu/windows.h"
 
+#include <functional>
+#include <numeric>
+
 #include "drivers/cpu/operators.h"
 
 namespace tenon::cpu {
 namespace {
 
 constexpr uint32_t channel_axis = 1;
+// The plans of a convolution keep a table of its taps.
+constexpr int64_t most_convolution_taps = 1 << 20;
 
 WindowAxis axis_of(const tn_tensor_type& x, const tn_tensor_type& result, uint32_t axis) {
   return {.input_size = x.shape[axis],
@@ -61,6 +66,11 @@ Windows::Windows(const NodeView& node, const tn_tensor_type& windowed,
   require_contiguous(node.input(0), channel_axis, "x");
   require_contiguous(windowed, channel_axis,
                      &windowed == &node.output() ? "the result" : "gradient");
+  if (node.name().find("convolution") != std::string_view::npos &&
+      std::reduce(kernel.begin(), kernel.end(), int64_t{1}, std::multiplies()) >
+          most_convolution_taps) {
+    driver::unsupported("the tuned kernel takes at most {} taps", most_convolution_taps);
+  }
   for (uint32_t index = 0; index < kernel.size(); ++index) {
     WindowAxis& axis = axes[axes.size() - kernel.size() + index];
     axis = axis_of(node.input(0), windowed, first_spatial_axis + index);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <filesystem>
+#include <fstream>
 #include <span>
 
+#include "common/text_limits.h"
 #include "drivers/common/errors.h"
 #include "drivers/sim/library.h"
 
@@ -183,7 +185,17 @@ toml::table parse(const std::string& name) {
   if (!std::filesystem::is_regular_file(name, ignored)) {
     driver::fail(TN_ERROR_NOT_FOUND, "profile \"{}\" is neither a file nor one of {}", name, names);
   }
-  return toml::parse_file(name);
+  // One byte more than the limit is enough to refuse it.
+  std::string text(text_limits::largest_toml + 1, '\0');
+  std::ifstream file(name, std::ios::binary);
+  if (!file) {
+    driver::fail(TN_ERROR_NOT_FOUND, "profile {} cannot be read", name);
+  }
+  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  if (const std::string excess = text_limits::toml_excess(text); !excess.empty()) {
+    driver::fail(TN_ERROR_INVALID_DATA, "profile {} {}", name, excess);
+  }
+  return toml::parse(text);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "common/text_limits.h"
 #include "hal/base/error.h"
 
 namespace tenon::hal {
@@ -19,6 +20,9 @@ template <typename... Args>
 }
 
 inline toml::table parse_toml(std::string_view text) {
+  if (const std::string excess = text_limits::toml_excess(text); !excess.empty()) {
+    malformed("it {}", excess);
+  }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

@@ -24,7 +24,7 @@ std::string read_text(const fs::path& path) {
     fail(TN_ERROR_NOT_FOUND, "{}", error.message());
   }
   if (size > largest_manifest) {
-    malformed("{} bytes is too large for a manifest", size);
+    malformed("{} bytes is too large for a manifest, whose limit is {}", size, largest_manifest);
   }
   std::string text(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<int64_t>(size))) {

@@ -73,6 +73,18 @@ std::vector<Shape> infer_with(const Registry& registry, Inference& inference) {
   return shapes;
 }
 
+// A built-in rule counts on the attributes of the built-in schemas that name it.
+ShapeRule borrowed(ShapeRule rule) {
+  return [rule = std::move(rule)](Inference& inference) {
+    try {
+      return rule(inference);
+    } catch (const std::bad_variant_access&) {
+      invalid("an attribute has another type than the shape rule {} takes",
+              inference.node().schema->shape_rule_name);
+    }
+  };
+}
+
 void expand_with(const Registry& registry, Builder& builder) {
   const Schema& schema = *builder.node().schema;
   const tn_operator_definition& definition = schema.user_kernels->definition;
@@ -118,10 +130,9 @@ void register_operator(Registry& registry, tn_operator_definition definition) {
   Schema schema = read_user_schema(require_text(definition.schema, "the schema"));
   if (definition.infer != nullptr) {
     schema.infer = [&registry](Inference& inference) { return infer_with(registry, inference); };
+  } else if (ShapeRule rule = builtin_shape_rule(schema.shape_rule_name)) {
+    schema.infer = borrowed(std::move(rule));
   } else {
-    schema.infer = builtin_shape_rule(schema.shape_rule_name);
-  }
-  if (!schema.infer) {
     invalid("{}: it needs an infer function, or a shape that names a built-in rule", schema.name);
   }
   if (definition.expand != nullptr) {

@@ -58,7 +58,8 @@ Dim::Dim(std::vector<Term> terms) {
     if (key.empty()) {
       constant_ = checked_add(constant_, term.coefficient);
     } else if (key.size() > longest_key || merged.size() > most_terms) {
-      unsupported("a symbolic dimension is too complicated");
+      unsupported("a symbolic dimension is past the limit of {} terms of {} characters", most_terms,
+                  longest_key);
     } else if (const auto found = merged.find(key); found != merged.end()) {
       found->second.coefficient = checked_add(found->second.coefficient, term.coefficient);
     } else {

@@ -8,6 +8,10 @@
 namespace tenon::hal {
 namespace {
 
+// Far above what any model takes, and far below what a tn_tensor_id can count.
+constexpr size_t most_symbols = 4096;
+constexpr size_t most_nodes = size_t{1} << 22;
+
 bool is_identifier(std::string_view name) {
   const auto is_word = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
@@ -73,6 +77,9 @@ int64_t Graph::add_symbol(const std::string& name, int64_t minimum, int64_t maxi
   if (!is_identifier(name)) {
     invalid("the symbol's name \"{}\" is not letters, digits and underscores, with no digit first",
             name);
+  }
+  if (ir_.symbols.size() == most_symbols) {
+    unsupported("the graph already has {} symbols, which is the limit", most_symbols);
   }
   if (std::ranges::count(ir_.symbols, name, &Symbol::name) != 0) {
     invalid("the graph already has a symbol named {}", name);
@@ -141,6 +148,9 @@ std::vector<TensorId> Graph::add_node(const Schema& schema, const tn_node& node,
   const Node named{.schema = &schema, .label = node.label == nullptr ? "" : node.label};
   NamedAttributes attributes;
   try {
+    if (ir_.nodes.size() >= most_nodes) {
+      unsupported("the graph already has {} nodes, which is the limit", most_nodes);
+    }
     if (output_count && *output_count != schema.outputs.size()) {
       invalid("it has {} outputs, not {}", schema.outputs.size(), *output_count);
     }

@@ -75,6 +75,9 @@ std::vector<TypeVariable> parse_types(const toml::table& table) {
       }
     } else {
       variable.dtypes = dtypes_in(texts(*types, name.str()));
+      if (variable.dtypes.empty()) {
+        malformed("{} lists no dtypes", variable.name);
+      }
     }
   }
   return variables;
@@ -252,7 +255,11 @@ void parse_operator(toml::table table, Schema& schema) {
   schema.shape_rule_name = optional_key<std::string>(table, "shape").value_or("");
   schema.types = parse_types(table);
   for (const toml::table* attribute : list_key<toml::table>(table, "attributes")) {
-    schema.attributes.push_back(parse_attribute(*attribute));
+    AttributeSpec spec = parse_attribute(*attribute);
+    if (schema.find_attribute(spec.name)) {
+      malformed("two attributes are named {}", spec.name);
+    }
+    schema.attributes.push_back(std::move(spec));
   }
   parse_operands(table, schema);
   if (const auto identity = optional_key<std::string>(table, "identity")) {

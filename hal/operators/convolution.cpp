@@ -7,6 +7,10 @@
 namespace tenon::hal {
 namespace {
 
+// Far above any model's. Kernels multiply these by the strides of x, and plans visit the padding.
+constexpr int64_t longest_stride = INT32_MAX;
+constexpr int64_t widest_gap = 1 << 20;
+
 // One spatial axis of a node.
 struct Slide {
   Dim length;
@@ -24,13 +28,23 @@ size_t spatial_rank(Inference& node) {
   return x.size() - first_spatial_axis;
 }
 
+std::vector<int64_t> bounded_list(Inference& node, std::string_view name, size_t length,
+                                  int64_t least, int64_t most) {
+  std::vector<int64_t> entries = node.list(name, length, least);
+  if (std::ranges::max(entries) > most) {
+    unsupported("{} is {}, and the limit is {}", name, to_text(to_shape(entries)), most);
+  }
+  return entries;
+}
+
 std::vector<Slide> read_slides(Inference& node, const Shape& kernel) {
-  const std::vector<int64_t> strides = node.list("strides", kernel.size(), 1);
-  const std::vector<int64_t> dilations = node.list("dilations", kernel.size(), 1);
-  const std::vector<int64_t> before = node.list("pads_begin", kernel.size(), 0);
-  const std::vector<int64_t> after = node.list("pads_end", kernel.size(), 0);
+  const size_t rank = kernel.size();
+  const std::vector<int64_t> strides = bounded_list(node, "strides", rank, 1, longest_stride);
+  const std::vector<int64_t> dilations = bounded_list(node, "dilations", rank, 1, widest_gap);
+  const std::vector<int64_t> before = bounded_list(node, "pads_begin", rank, 0, widest_gap);
+  const std::vector<int64_t> after = bounded_list(node, "pads_end", rank, 0, widest_gap);
   std::vector<Slide> slides;
-  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+  for (size_t axis = 0; axis < rank; ++axis) {
     slides.push_back({node.shape(0)[first_spatial_axis + axis],
                       (kernel[axis] - 1) * dilations[axis] + 1, strides[axis], before[axis],
                       after[axis]});

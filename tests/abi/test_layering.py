@@ -18,22 +18,25 @@ CLIENT = [
     "api/include/tenon/model.h",
     "api/include/tenon/onnx.h",
     "bindings/",
+    "common/",
     "hal/libtenon.so",
 ]
 # The paths that each part may use, besides its own. The first match counts, and each driver is a
 # part.
 ALLOWED = {
     "api/": [],
+    "common/": [],
     "kernels/": DRIVER_HEADERS,
     "hal/": [
         *DRIVER_HEADERS,
         *RUNTIME_HEADERS,
         TRANSPORT,
+        "common/",
         "kernels/portable/",
         "kernels/primitives/",
     ],
     "drivers/mpi/": [*DRIVER_HEADERS, TRANSPORT, "kernels/", "drivers/common/"],
-    "drivers/": [*DRIVER_HEADERS, "kernels/", "drivers/common/"],
+    "drivers/": [*DRIVER_HEADERS, "common/", "kernels/", "drivers/common/"],
     "bindings/cli/new_driver/template/": DRIVER_HEADERS,
     "bindings/": CLIENT,
     "examples/": CLIENT,

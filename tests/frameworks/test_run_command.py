@@ -121,7 +121,7 @@ BAD_FILES = {
     "a pickle": pickle.dumps([1.0]),
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",
     "version 4.0": b"\x93NUMPY\4\0",
-    "ends inside its header": b"\x93NUMPY\2\0\xff\xff\xff\xff{",
+    "ends inside its header": b"\x93NUMPY\2\0\xff\xff\0\0{",
     "takes 24 bytes, and 23": npy(normal(2, 3))[:-1],
     "goes on after the 24 bytes": npy(normal(2, 3)) + b"\0",
     "and 0 are there": with_shape((2**59, 3)),

@@ -240,7 +240,7 @@ TEST_CASE_FIXTURE(Folder, "a header of over 100 MB is not parsed") {
   checkpoint.write(path);
   write_file(path / "model.safetensors", "\0\0\0\x10\0\0\0\0{"s);
   fs::resize_file(path / "model.safetensors", 0x1000'0008);
-  check_fails(TN_ERROR_INVALID_DATA, {"268435456 bytes of JSON", "limit"});
+  check_fails(TN_ERROR_INVALID_DATA, {"limit of 100000000 bytes of JSON"});
 }
 
 TEST_CASE_FIXTURE(Folder, "a download that was cut off anywhere says so") {

@@ -21,6 +21,8 @@ namespace {
 constexpr std::string_view magic = "\x93NUMPY";
 // NumPy starts the elements at a multiple of this.
 constexpr size_t data_alignment = 64;
+// A real header has about a hundred bytes.
+constexpr uint32_t longest_header = 1 << 16;
 
 std::string_view as_text(const std::vector<std::byte>& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -209,6 +211,9 @@ Header read_header(File& file) {
   const std::string length_bytes = file.read_header_part(major == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
+  if (length > longest_header) {
+    fail("its header claims {} bytes, and the limit is {}", length, longest_header);
+  }
   return HeaderParser(file.read_header_part(length)).parse();
 }
 

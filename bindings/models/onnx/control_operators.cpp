@@ -1,21 +1,11 @@
 // Operators that hold graphs. A branch is chosen, and a loop unrolled, while the model is imported.
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "bindings/models/onnx/importer.h"
+#include "bindings/models/onnx/model_limits.h"
 
 namespace tenon::models::onnx {
 namespace {
-
-// Each turn adds a copy of the body, so a loop that never ends must stop somewhere.
-constexpr int64_t most_turns = 10000;
-
-void check_turn(int64_t turn) {
-  if (turn >= most_turns) {
-    refuse(fmt::format("loops are unrolled, and this one has more than {} turns", most_turns));
-  }
-}
 
 void lower_if(Node& node) {
   const bool condition = node.input(0).integer() != 0;
@@ -96,7 +86,7 @@ void lower_loop(Node& node) {
   Tensor condition = node.optional_input(1);
   int64_t turn = 0;
   for (; turn < limit && (!condition || condition.integer() != 0); ++turn) {
-    check_turn(turn);
+    limits::turns.check(turn + 1);
     const Tensors results = call_body(turn);
     condition = results[0];
     turns.add(std::span(results).subspan(1));
@@ -119,7 +109,7 @@ void lower_scan(Node& node) {
   require(std::ssize(axes) == count && std::ssize(are_reversed) == count,
           "it needs an axis and a direction for each scan input");
   const int64_t length = scanned[0].dim(axes[0]).fixed();
-  check_turn(length - 1);
+  limits::turns.check(length);
 
   for (int64_t turn = 0; turn < std::max<int64_t>(length, 1); ++turn) {
     Tensors arguments = turns.state();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/operators/operators.h"
 #include "bindings/models/onnx/trace.h"
 #include "bindings/models/report.h"
@@ -111,9 +112,7 @@ Tensors Importer::call(const GraphProto& graph, Scope scope, const Tensors& argu
 
 Tensors Importer::import_node(const NodeProto& proto, const Scope& scope) {
   try {
-    if (++node_count_ > most_nodes) {
-      fail(TN_ERROR_UNSUPPORTED, "the model unrolls to more than {} nodes", most_nodes);
-    }
+    limits::nodes.check(++node_count_);
     Tensors inputs;
     for (const std::string_view name : proto.inputs) {
       inputs.push_back(look_up(scope, name));

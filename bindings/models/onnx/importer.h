@@ -10,9 +10,6 @@
 
 namespace tenon::models::onnx {
 
-// Bounds the work that functions and loops can multiply a small file into.
-inline constexpr size_t most_nodes = size_t{1} << 22;
-
 // What the nodes of one graph see.
 struct Scope {
   const Opsets* opsets;
@@ -50,7 +47,7 @@ class Importer {
 
   const ModelProto& model_;
   Trace& trace_;
-  size_t node_count_ = 0;
+  int64_t node_count_ = 0;
 };
 
 Names names_of(const std::vector<ValueInfo>& values);

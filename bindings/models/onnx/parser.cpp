@@ -3,6 +3,7 @@
 
 #include "bindings/models/foreign_files.h"
 #include "bindings/models/onnx/fields.h"
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/proto.h"
 #include "bindings/models/onnx/weight_reader.h"
 #include "bindings/models/report.h"
@@ -13,9 +14,6 @@ namespace {
 // Those of ONNX 1.21.
 constexpr int64_t newest_ir_version = 13;
 constexpr int64_t newest_opset = 26;
-
-// Graphs inside attributes are read by recursion. Exporters nest a few.
-constexpr int deepest_graph = 32;
 
 using Kind = Attribute::Kind;
 
@@ -59,7 +57,8 @@ void read_tensor_type(std::string_view message, ValueInfo& info) {
     } else if (field.tag() == 2) {
       info.shape.emplace();
       for (Fields shape(field.bytes()); shape.next();) {
-        if (shape.tag() == 1) {
+        // One too many is enough to refuse it.
+        if (shape.tag() == 1 && info.shape->size() <= TN_MAX_RANK) {
           info.shape->push_back(read_dimension(shape.bytes()));
         }
       }
@@ -114,6 +113,7 @@ class Parser {
 
   // Nothing if the bytes are a protocol buffer of some other kind.
   std::optional<ModelProto> read_model(std::string_view message) {
+    count_fields(message);
     ModelProto model;
     std::optional<std::string_view> graph;
     Names opsets;
@@ -161,7 +161,21 @@ class Parser {
   }
 
  private:
+  // A field of two bytes can take a hundred times that once it is read, so a message's are counted
+  // first. Gives how many have the tag `wanted`.
+  int64_t count_fields(std::string_view message, uint32_t wanted = 0) {
+    int64_t count = 0;
+    for (Fields field(message); field.next();) {
+      limits::fields.check(++field_count_);
+      count += field.tag() == wanted ? 1 : 0;
+    }
+    return count;
+  }
+
   void read_function(std::string_view message, ModelProto& model) {
+    limits::nodes.check(node_count_ += count_fields(message, 7));
+    // Each function has a copy of the model's opsets.
+    limits::fields.check(field_count_ += std::ssize(model.opsets));
     FunctionProto function;
     std::string_view domain;
     std::string_view overload;
@@ -187,6 +201,7 @@ class Parser {
           break;
         case 11:
           function.defaults.push_back(read_attribute(field.bytes(), 0));
+          limits::attributes.check(std::ssize(function.defaults));
           break;
         case 13:
           overload = field.bytes();
@@ -203,9 +218,10 @@ class Parser {
   }
 
   GraphProto read_graph(std::string_view message, int depth) {
-    if (depth > deepest_graph) {
-      fail(TN_ERROR_INVALID_DATA, "graphs are nested more than {} deep", deepest_graph);
+    if (depth > limits::deepest_graph) {
+      fail(TN_ERROR_INVALID_DATA, "graphs are nested more than {} deep", limits::deepest_graph);
     }
+    limits::nodes.check(node_count_ += count_fields(message, 1));
     GraphProto graph;
     for (Fields field(message); field.next();) {
       switch (field.tag()) {
@@ -235,6 +251,7 @@ class Parser {
   }
 
   NodeProto read_node(std::string_view message, int depth) {
+    limits::attributes.check(count_fields(message, 5));
     NodeProto node;
     for (Fields field(message); field.next();) {
       switch (field.tag()) {
@@ -327,6 +344,8 @@ class Parser {
   }
 
   WeightReader weights_;
+  int64_t field_count_ = 0;
+  int64_t node_count_ = 0;
 };
 
 std::string_view describe_other(std::string_view bytes, bool is_cut_off) {

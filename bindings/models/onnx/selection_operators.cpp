@@ -91,7 +91,7 @@ std::vector<int64_t> suppress(const std::vector<HostTensor>& arguments, bool is_
   require(overlap_threshold >= 0 && overlap_threshold <= 1, "iou_threshold must be from 0 to 1");
 
   std::vector<int64_t> rows;
-  for (int64_t list = 0; list < scores.type.shape[0] * classes; ++list) {
+  for (int64_t list = 0; box_count > 0 && list < scores.type.shape[0] * classes; ++list) {
     const int64_t batch = list / classes;
     // The best score comes first, and of equal ones the first box.
     std::vector<std::pair<float, int64_t>> candidates;

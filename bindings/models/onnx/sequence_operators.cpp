@@ -6,14 +6,12 @@
 #include <numeric>
 
 #include "bindings/models/onnx/importer.h"
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/trace.h"
 #include "bindings/models/report.h"
 
 namespace tenon::models::onnx {
 namespace {
-
-// Each item is a node or more, so a split of a long axis must stop somewhere.
-constexpr int64_t most_items = 1 << 16;
 
 Tensors items_of(const Node& node, size_t input) {
   return node.trace().items(node.input(input));
@@ -74,9 +72,7 @@ Shape item_lengths(const Tensor& split, const Dim& size) {
   require(length > 0, "split must be positive");
   Shape lengths;
   for (Dim start = 0; start < size; start = start + length) {
-    if (std::ssize(lengths) == most_items) {
-      refuse(fmt::format("a sequence of more than {} items", most_items));
-    }
+    limits::items.check(std::ssize(lengths) + 1);
     lengths.push_back(minimum(length, size - start));
   }
   return lengths;

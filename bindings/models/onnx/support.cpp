@@ -4,14 +4,11 @@
 #include <algorithm>
 
 #include "bindings/models/onnx/importer.h"
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/report.h"
 
 namespace tenon::models::onnx {
 namespace {
-
-// Functions and the graphs inside them are walked by recursion. Exporters nest a function for each
-// level of a network's modules.
-constexpr int deepest_nesting = 100;
 
 class Checker {
  public:
@@ -69,9 +66,9 @@ class Checker {
   }
 
   void check_graph(const GraphProto& graph, const Scope& scope, int depth) {
-    if (depth > deepest_nesting) {
+    if (depth > limits::deepest_call) {
       fail(TN_ERROR_INVALID_DATA, "'{}' calls itself, or is nested more than {} deep", graph.name,
-           deepest_nesting);
+           limits::deepest_call);
     }
     for (const ValueInfo& input : graph.inputs) {
       check_value(input, "input", depth);
@@ -90,9 +87,7 @@ class Checker {
   }
 
   void check_node(const NodeProto& node, const Scope& scope, int depth) {
-    if (++node_count_ > most_nodes) {
-      fail(TN_ERROR_UNSUPPORTED, "the model expands to more than {} nodes", most_nodes);
-    }
+    limits::nodes.check(++node_count_);
     if (scope.function == nullptr) {
       labels_.insert({node.name, node.op_type});
     }
@@ -152,7 +147,7 @@ class Checker {
   const ModelProto& model_;
   std::map<std::string, Uses> lacks_;
   std::set<std::string_view> labels_;
-  size_t node_count_ = 0;
+  int64_t node_count_ = 0;
 };
 
 }  // namespace

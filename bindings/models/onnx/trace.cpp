@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bindings/models/onnx/elements.h"
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/report.h"
 
 namespace tenon::models::onnx {
@@ -56,6 +57,7 @@ Trace::Trace(Compiler& compiler, Run& run, Route& route, bool has_data)
 // ---- Tensors ----
 
 Tensor Trace::add(Record record) {
+  limits::tensors.check(std::ssize(records_) + 1);
   const auto index = static_cast<uint32_t>(records_.size());
   if (record.dependence == Dependence::data) {
     data_records_.push_back(index);
@@ -294,6 +296,9 @@ std::string Trace::evaluate(uint32_t index) {
 
 std::string_view Trace::contents(const Tensor& tensor) {
   Record& read = records_[tensor.index()];
+  if (const Dim count = tensor.count(); count.is_static()) {
+    limits::list_length.check(count.fixed());
+  }
   if (read.weight != nullptr) {
     return read.weight->bytes;
   }

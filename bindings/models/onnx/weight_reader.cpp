@@ -11,6 +11,7 @@
 #include "bindings/models/onnx/elements.h"
 #include "bindings/models/onnx/fields.h"
 #include "bindings/models/onnx/lowering.h"
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/report.h"
 #include "bindings/models/stored_constant.h"
 
@@ -322,15 +323,18 @@ std::shared_ptr<const Weight> WeightReader::read_sparse(std::string_view sparse_
   }
   return make_weight(values->name, [&](Weight& weight) {
     weight.type = checked_type(values->type.dtype, dims);
+    const auto size = static_cast<int64_t>(dense_size(weight.type));
+    limits::sparse_bytes.check(size);
+    limits::sparse_bytes.check(sparse_bytes_ += size);
     const uint64_t element = dtype_size(weight.type.dtype);
     const std::vector<int64_t> positions =
         sparse_positions(*indices, weight.type, element_count(values->type));
-    const auto zeros = std::make_shared<const Mapping>(dense_size(weight.type) + 1);
+    const auto zeros = std::make_shared<const Mapping>(size + 1);
     for (size_t index = 0; index < positions.size(); ++index) {
       std::memcpy(zeros->data() + (positions[index] * element), &values->bytes[index * element],
                   element);
     }
-    weight.bytes = zeros->bytes().substr(0, dense_size(weight.type));
+    weight.bytes = zeros->bytes().substr(0, size);
     settle(weight, zeros);
   });
 }

@@ -23,6 +23,7 @@ class WeightReader {
 
   const Source& source_;
   std::map<std::string_view, std::shared_ptr<const Mapping>> external_files_;
+  int64_t sparse_bytes_ = 0;
 };
 
 }  // namespace tenon::models::onnx

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
+#include "common/text_limits.h"
 #include "tests/conformance/embedded.h"
 #include "tests/conformance/runner/runner.h"
 #include "tests/conformance/runner/selection.h"
@@ -82,6 +82,9 @@ void add_operator_patterns(const toml::table& group, std::vector<std::string>& p
 
 std::vector<Waiver> parse_waivers(std::string_view text, const std::string& path,
                                   std::span<const Case> cases) {
+  if (const std::string excess = text_limits::toml_excess(text); !excess.empty()) {
+    reject(path, "it " + excess);
+  }
   toml::table file;
   try {
     file = toml::parse(text);
@@ -118,13 +121,14 @@ std::vector<Waiver> read_waivers(const std::string& path, std::span<const Case> 
   if (std::filesystem::is_directory(path)) {
     reject(path, "cannot read the waivers: it is a folder");
   }
-  const std::ifstream file(path, std::ios::binary);
+  std::ifstream file(path, std::ios::binary);
   if (!file) {
     reject(path, fmt::format("cannot read the waivers: {}", std::strerror(errno)));
   }
-  std::ostringstream text;
-  text << file.rdbuf();
-  return parse_waivers(text.str(), path, cases);
+  // One byte more than the limit is enough to refuse it.
+  std::string text(text_limits::largest_toml + 1, '\0');
+  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  return parse_waivers(text, path, cases);
 }
 
 std::string Profile::label() const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/operators/activations.h"
 #include "bindings/models/onnx/operators/formulas.h"
 #include "bindings/models/onnx/operators/operators.h"
@@ -250,6 +251,7 @@ void lower_det(Node& node) {
   const Shape batch = dims_between(x, 0, x.rank() - 2);
   Tensor rest = widened(x);
   Tensor result = rest.literal(1).broadcast(joined(batch, {1, 1}));
+  limits::steps.check(x.dim(-1).fixed());
   for (int64_t size = x.dim(-1).fixed(); size > 0; --size) {
     const Tensor best =
         apply("argmax", {unary("abs", rest.slice(-1, 0, 1))}, {{"axis", -2}, {"keep_dims", true}});

@@ -1,4 +1,5 @@
 // RNN, GRU and LSTM, unrolled: each length of sequence is compiled anew.
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/operators/activations.h"
 #include "bindings/models/onnx/operators/formulas.h"
 #include "bindings/models/onnx/operators/operators.h"
@@ -166,6 +167,7 @@ Tensors run_direction(const Node& node, const Tensor& x, int64_t direction) {
 
   const Tensor projected = cell.project(x);
   const int64_t steps = x.dim(0).fixed();
+  limits::steps.check(steps);
   const bool is_backward = direction == 1 || read_direction(node) == "reverse";
   Tensors history(steps);
   for (int64_t step = 0; step < steps; ++step) {

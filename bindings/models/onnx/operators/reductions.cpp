@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/operators/formulas.h"
 #include "bindings/models/onnx/operators/operators.h"
 
@@ -115,6 +116,7 @@ Tensor sorting_order(const Tensor& keys) {
 
 // Sorts are stable, so one for each column, from the last, orders the rows as a dictionary would.
 Tensor row_order(const Node& node, const Tensor& rows) {
+  limits::steps.check(rows.dim(1).fixed());
   Tensor order = node.iota(rows.dim(0));
   for (int64_t column = rows.dim(1).fixed(); column-- > 0;) {
     order = gather(order, sorting_order(gather(pick(rows, 1, column), order)));

@@ -2,14 +2,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bindings/models/onnx/model_limits.h"
 #include "bindings/models/onnx/operators/formulas.h"
 #include "bindings/models/onnx/operators/operators.h"
 
 namespace tenon::models::onnx {
 namespace {
 
-// No table may have more entries than this, which a damaged model could otherwise ask for.
-constexpr double most_entries = 1 << 28;
+// A count that is worked out as a real, and may be anything.
+void check_count(const Limit& limit, double count) {
+  limit.check(static_cast<int64_t>(std::fmin(count, static_cast<double>(limit.most + 1))));
+}
 
 // A node's attributes. Before opset 11 there is only the mode.
 struct Method {
@@ -134,7 +137,8 @@ Tensor resample_filtered(const Node& node, const Method& method, const Stretch& 
   // Antialiasing widens the filter by as much as the axis shrinks.
   const double sharpness = method.antialiases ? std::min(stretch.scale, 1.0F) : 1;
   const double radius = std::ceil((method.mode == "cubic" ? 2 : 1) / sharpness);
-  require(radius * static_cast<double>(stretch.to) <= most_entries, "the filter is too wide");
+  check_count(limits::steps, 2 * radius);
+  check_count(limits::table_length, 2 * radius * static_cast<double>(stretch.to));
   const auto tap_count = static_cast<size_t>(2 * radius);
   std::vector<Integers> indices(tap_count);
   std::vector<std::vector<double>> weights(tap_count);
@@ -236,7 +240,8 @@ std::vector<Stretch> read_stretches(const Node& node, const Method& method) {
       require(stretch.scale > 0, "a scale must be positive");
       to = sizes.empty() ? std::floor(stretch.scale * from) : std::round(stretch.scale * from);
     }
-    require(to >= 0 && to <= most_entries, "a size of the result is out of range");
+    require(to >= 0, "a size of the result is negative, or no number");
+    check_count(limits::table_length, to);
     require(to == 0 || stretch.from > 0, "an empty axis cannot grow");
     stretch.to = static_cast<int64_t>(to);
     stretches.push_back(stretch);
