@@ -26,5 +26,6 @@ subdir('unit/collectives')
 subdir('faulty_driver')
 if cli11_dep.found()
   subdir('conformance/tests')
+  subdir('fuzz')
 endif
 subdir('benchmarks')

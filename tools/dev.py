@@ -3,7 +3,7 @@
 usage: ./dev run [ARGS]            run `tenon ARGS`; with none, generate text on the best device
        ./dev test                  the quick tests
        ./dev test frameworks       the frameworks' adapters, and comparisons on published weights
-       ./dev test full [PART...]   the long tests: long, models, training, asan and tsan;
+       ./dev test full [PART...]   the long tests: long, models, training, asan, tsan and fuzz;
                                    wheel, gcc, clang, aarch64 and nehalem
        ./dev lint [FILES]          clang-format, clang-tidy, ruff and mypy; folders are searched
        ./dev bench [NAMES]         the benchmarks

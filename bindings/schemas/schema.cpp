@@ -78,12 +78,11 @@ const Value* attribute_value(const Schema& schema, const NamedValues& given,
   return attribute != nullptr && attribute->default_value ? &*attribute->default_value : nullptr;
 }
 
-OperatorDescription plain_node(const Schema& schema, tn_dtype dtype) {
-  const Case& first = schema.cases.at(0);
+OperatorDescription node_of(const Schema& schema, const Case& chosen, tn_dtype dtype) {
   const Typing typing = plain_typing(schema, dtype);
   OperatorDescription node{
-      .name = schema.name, .attributes = first.attributes, .version = schema.version};
-  for (const CaseInput& input : first.inputs) {
+      .name = schema.name, .attributes = chosen.attributes, .version = schema.version};
+  for (const CaseInput& input : chosen.inputs) {
     node.inputs.resize(std::max(node.inputs.size(), input.operand));
     node.inputs.push_back(dense(operand_dtype(schema.inputs[input.operand], typing), input.shape));
   }
@@ -91,6 +90,10 @@ OperatorDescription plain_node(const Schema& schema, tn_dtype dtype) {
     set_value(node.attributes, "dtype", dtype);
   }
   return node;
+}
+
+OperatorDescription plain_node(const Schema& schema, tn_dtype dtype) {
+  return node_of(schema, schema.cases.at(0), dtype);
 }
 
 }  // namespace tenon::schemas

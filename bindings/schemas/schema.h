@@ -109,7 +109,8 @@ void set_value(NamedValues& values, const std::string& name, const Value& value)
 // The value that `given` has for an attribute, or else its default, or else nothing.
 const Value* attribute_value(const Schema& schema, const NamedValues& given, std::string_view name);
 
-// The schema's first case, with dense operands, in one of its main dtypes.
+// A case of the schema, or its first, with dense operands, in one of its main dtypes.
+OperatorDescription node_of(const Schema& schema, const Case& chosen, tn_dtype dtype);
 OperatorDescription plain_node(const Schema& schema, tn_dtype dtype);
 
 }  // namespace tenon::schemas

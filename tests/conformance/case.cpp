@@ -51,14 +51,6 @@ const Device& Session::oracle() {
   return oracle_;
 }
 
-std::string_view name_part(std::string_view name, size_t index) {
-  for (; index > 0; --index) {
-    const size_t slash = name.find('/');
-    name.remove_prefix(slash == std::string_view::npos ? name.size() : slash + 1);
-  }
-  return name.substr(0, name.find('/'));
-}
-
 Operator compile_or_decline(const Graph& graph, const Device& device, bool with_passes,
                             bool with_fallback) {
   try {

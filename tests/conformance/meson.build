@@ -29,9 +29,18 @@ conformance_collectives = static_library(
   dependencies: conformance_deps,
 )
 
+# Apart from the cases, so that the fuzz targets can link it alone.
+conformance_policy = static_library(
+  'conformance_policy',
+  conformance_files,
+  'runner/policy.cpp',
+  'runner/selection.cpp',
+  include_directories: root_include,
+  dependencies: conformance_deps,
+)
+
 conformance_library = static_library(
   'conformance',
-  conformance_files,
   'case.cpp',
   'data/layout.cpp',
   'data/patterns.cpp',
@@ -53,9 +62,7 @@ conformance_library = static_library(
   'reports/junit.cpp',
   'reports/report.cpp',
   'runner/child.cpp',
-  'runner/policy.cpp',
   'runner/runner.cpp',
-  'runner/selection.cpp',
   'runtime/bench.cpp',
   'runtime/copies.cpp',
   'runtime/errors.cpp',
@@ -63,7 +70,7 @@ conformance_library = static_library(
   'runtime/memory.cpp',
   'runtime/ordering.cpp',
   'runtime/teardown.cpp',
-  link_whole: conformance_collectives,
+  link_whole: [conformance_collectives, conformance_policy],
   include_directories: root_include,
   dependencies: conformance_deps,
 )

@@ -62,6 +62,12 @@ TEST = [
 TRAINING = [*TEST, Package("dataset-fashion-mnist", file=FASHION_MNIST)]
 WHEEL = [*TEST, Package("git", program="git"), Package("ccache", program="ccache")]
 BENCH = [*TEST, Package("libclblast-dev", header="clblast_c.h")]
+FUZZ = [
+    *TEST,
+    Package("clang-22", program="clang++-22"),
+    Package("libclang-rt-22-dev", file="/usr/lib/llvm-22/lib/clang/22/include/fuzzer"),
+    Package("llvm-22", program="llvm-symbolizer-22"),
+]
 LINT = [
     Package("git", program="git"),
     Package("clang-format-19", program="clang-format-19"),

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from devtools import nvrtc, packages, portability, virtualenv
+from devtools import fuzzing, nvrtc, packages, portability, virtualenv
 from devtools.build import CCACHE, MAIN_BUILD, Build, prepare
 from devtools.shell import ROOT, Command, DevError, UsageError, lock, succeeds
 
@@ -114,12 +114,17 @@ def sanitized(name: str, sanitizers: str, *selection: str) -> Tally:
     return run_meson(build, "--timeout-multiplier=10", "--no-suite=full", *selection)
 
 
+def fuzz() -> Tally:
+    return Counter("passed" if survived else "failed" for survived in fuzzing.run_targets())
+
+
 FULL_PARTS: dict[str, Callable[[], Tally]] = {
     "long": long,
     "models": models,
     "training": training,
     "asan": lambda: sanitized("asan", "address,undefined"),
     "tsan": lambda: sanitized("tsan", "thread", "--suite=threads"),
+    "fuzz": fuzz,
     "wheel": wheel,
     "gcc": lambda: run_program(portability.with_compiler("gcc")),
     "clang": lambda: run_program(portability.with_compiler("clang")),

@@ -6,6 +6,14 @@
 
 namespace tenon::conformance {
 
+std::string_view name_part(std::string_view name, size_t index) {
+  for (; index > 0; --index) {
+    const size_t slash = name.find('/');
+    name.remove_prefix(slash == std::string_view::npos ? name.size() : slash + 1);
+  }
+  return name.substr(0, name.find('/'));
+}
+
 bool matches(const std::string& pattern, const std::string& name) {
   // Most patterns fail on their literal start, which is far cheaper to compare.
   const std::string_view start =
