@@ -28,6 +28,8 @@ constexpr int64_t most_slice_pixels = 54;
 constexpr double most_frame_growth = 16;
 constexpr double spare_frame_pixels = 256;
 constexpr double most_phases = 4096;
+// A plan keeps a table of the slabs that make up a filter.
+constexpr int64_t most_filter_size = 1 << 26;
 
 struct alignas(64) DirectScratch {
   std::array<float, most_slab_size> widened;
@@ -396,6 +398,9 @@ class DirectPlan final : public Plan {
 }  // namespace
 
 PlanPointer plan_direct(const Windows& windows, const Filters& filters, const Kernels& kernels) {
+  if (filters.inputs() * filters.taps() > most_filter_size) {
+    driver::unsupported("the tuned kernel takes filters of at most {} weights", most_filter_size);
+  }
   return std::make_unique<DirectPlan>(windows, filters, kernels,
                                       phases_of(windows, filters.is_transposed()));
 }

@@ -70,7 +70,8 @@ void allocate_memory(Client& client, Choices& choices) {
   const uint64_t size = choices.around(usual_size);
   const auto kind = static_cast<uint32_t>(choices.below(5));
   tn_stream* stream = choices.strays() ? client.streams.pick(choices).get() : nullptr;
-  client.memories.add(Memory(device, size, kind, stream));
+  // The device's limit does not cover pinned memory.
+  client.memories.add(Memory(device, kind == TN_MEMORY_PINNED ? size % 1000 : size, kind, stream));
 }
 
 // The sanitizers see a release that comes early, twice or never.

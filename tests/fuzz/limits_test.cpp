@@ -4,23 +4,12 @@
 
 #include "tests/fuzz/memory_cap.h"
 #include "tests/fuzz/onnx_fields.h"
-#include "tests/fuzz/onnx_notation.h"
-#include "tests/fuzz/target.h"
+#include "tests/fuzz/refusal.h"
 
 namespace tenon::fuzz {
 namespace {
 
 using doctest::Contains;
-
-// Why the input is refused, or "".
-doctest::String refusal(const Target& target, const std::string& input) {
-  const MemoryCap cap;
-  return try_input(target, input).c_str();
-}
-
-doctest::String onnx_refusal(const std::string& notation) {
-  return refusal(onnx_target, onnx_model(notation));
-}
 
 std::string repeated(std::string_view piece, size_t count) {
   std::string text;

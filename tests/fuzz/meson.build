@@ -36,12 +36,13 @@ fuzz_seeded = executable(
   link_with: fuzz_targets,
   dependencies: fuzz_deps,
 )
-foreach target, count : {'onnx': '2000', 'checkpoint': '600', 'small_files': '3000', 'calls': '3000'}
+foreach target, count : {'onnx': '10000', 'checkpoint': '3000', 'small_files': '5000', 'calls': '8000'}
   test('fuzz ' + target, fuzz_seeded, args: [target, count], depends: driver_modules, timeout: 120)
 endforeach
 
 limit_tests = executable(
   'limit_tests',
+  'faults_test.cpp',
   'limits_test.cpp',
   link_with: fuzz_targets,
   dependencies: [fuzz_deps, test_dep],

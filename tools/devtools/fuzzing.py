@@ -4,6 +4,7 @@ import os
 
 from devtools import packages
 from devtools.build import Build, prepare
+from devtools.portability import write_machine_file
 from devtools.shell import ROOT, say, succeeds
 
 TARGETS = ("onnx", "checkpoint", "small_files", "calls")
@@ -16,14 +17,10 @@ FLAGS = [
     "-fsanitize=fuzzer-no-link",
     f"-fsanitize-coverage-ignorelist={ROOT / 'tests/fuzz/uncovered.txt'}",
 ]
-BUILD = Build(
-    FOLDER,
-    [
-        f"--native-file={ROOT / 'tests/fuzz/clang.ini'}",
-        *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Dpython=disabled"),
-        *("-Doptimization=1", f"-Dcpp_args={' '.join(FLAGS)}"),
-    ],
-)
+OPTIONS = [
+    *("-Db_sanitize=address,undefined", "-Db_lundef=false", "-Dpython=disabled"),
+    *("-Doptimization=1", f"-Dcpp_args={' '.join(FLAGS)}"),
+]
 ENVIRONMENT = {"UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
 
 
@@ -33,10 +30,12 @@ def survives(target: str) -> bool:
     options = ["-max_len=16384", "-len_control=0", "-malloc_limit_mb=512", "-rss_limit_mb=4096"]
     options += ["-verbosity=0", "-print_final_stats=1", f"-artifact_prefix={FOLDER}/{target}-"]
     corpus = FOLDER / "corpus" / target
-    return succeeds(["nice", FOLDER / PROGRAM, target, CPU_SECONDS, corpus, *options], ENVIRONMENT)
+    return succeeds([FOLDER / PROGRAM, target, CPU_SECONDS, corpus, *options], ENVIRONMENT)
 
 
 def run_targets() -> list[bool]:
-    prepare(packages.FUZZ, [], tests=True, build=BUILD)
-    BUILD.compile([PROGRAM, "drivers/cpu/libtenon_cpu.so", "drivers/sim/libtenon_sim.so"])
+    native_file = write_machine_file("clang", "clang-22", "clang++-22")
+    build = Build(FOLDER, [f"--native-file={native_file}", *OPTIONS])
+    prepare(packages.FUZZ, [], tests=True, build=build)
+    build.compile([PROGRAM, "drivers/cpu/libtenon_cpu.so", "drivers/sim/libtenon_sim.so"])
     return [survives(target) for target in TARGETS]

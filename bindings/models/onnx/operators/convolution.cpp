@@ -85,7 +85,7 @@ void lower_conv_transpose(Node& node) {
           wanted.empty() ? image[axis] * stride : wanted[wanted.size() - image.size() + axis];
       const int64_t excess = (full - target).fixed();
       window.split_padding(axis, std::max<int64_t>(excess, 0), auto_pad == "SAME_UPPER");
-      extra[axis] = (extra[axis] - minimum(excess, 0)).fixed();
+      extra[axis] -= std::min<int64_t>(excess, 0);
     }
   }
   Settings settings = window.settings();

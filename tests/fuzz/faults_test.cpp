@@ -1,0 +1,48 @@
+// Small inputs that could crash Tenon, stall it, exhaust its memory or get an obscure refusal.
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "tests/fuzz/refusal.h"
+
+namespace tenon::fuzz {
+namespace {
+
+using doctest::Contains;
+
+doctest::String schema_refusal(std::string_view types, std::string_view attributes) {
+  constexpr const char* text = R"(schema
+format = 1
+[[operator]]
+name = "zz.shaped"
+class = "core"
+shape = "reshape"
+types.T = [{}]
+inputs = [{{ name = "x", type = "T" }}]
+outputs = [{{ name = "y", type = "T" }}]
+attributes = [{}]
+tolerance.kind = "exact"
+cases = [{{ inputs.x = [2] }}])";
+  return refusal(small_files_target, fmt::format(text, types, attributes));
+}
+
+TEST_CASE("a user's schema must fit the shape rule that it borrows") {
+  const std::string shape = "{ name = 'shape', type = 'dims', default = [2] }";
+  CHECK(schema_refusal("'f32'", shape) == "");
+  CHECK(schema_refusal("'f32'", "{ name = 'shape', type = 'real', default = 2.0 }") ==
+        Contains("another type than the shape rule reshape takes"));
+  CHECK(schema_refusal("'f32'", shape + "," + shape) == Contains("two attributes are named shape"));
+  CHECK(schema_refusal("", shape) == Contains("T lists no dtypes"));
+}
+
+TEST_CASE("planning a convolution takes no memory in step with its weights") {
+  CHECK(onnx_refusal("Conv f32[1,1,4294967296] f32[2,1,4294967296]") == "");
+  CHECK(onnx_refusal("Conv f32[1,1099511627776,3] f32[2,1099511627776,3]") == "");
+  CHECK(onnx_refusal("ConvTranspose f32[1,1099511627776,3] f32[1099511627776,2,3]") == "");
+}
+
+TEST_CASE("the long axes of an empty tensor take no time") {
+  CHECK(onnx_refusal("NonMaxSuppression f32[1000000,0,4]{} f32[1000000,1000000,0]{}") == "");
+}
+
+}  // namespace
+}  // namespace tenon::fuzz
