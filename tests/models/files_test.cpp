@@ -220,7 +220,7 @@ TEST_CASE_FIXTURE(Folder, "a malformed safetensors header is reported") {
   };
   check_header_fails("{not json", 0, "not valid JSON");
   check_header_fails("{\"\xFF\": 1}", 0, "UTF-8");
-  check_header_fails(R"({"a": )" + std::string(100'000, '['), 0, "not valid JSON");
+  check_header_fails(R"({"a": )" + std::string(100'000, '['), 0, "limit of 64 levels");
   check_header_fails(R"({"a": 1})", 0, "a is 1, but must be an object");
   check_header_fails(R"({"a": {}})", 0, "a.dtype is missing");
   check_header_fails(only("[-1]", "[0, 4]"), 4, "a.shape[0] is -1");
