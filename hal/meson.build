@@ -2,6 +2,7 @@ hal_sources = files(
   'base/dtype.cpp',
   'base/error.cpp',
   'base/log.cpp',
+  'base/text.cpp',
   'base/trace.cpp',
   'base/value.cpp',
   'compiler/bindings.cpp',

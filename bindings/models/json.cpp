@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <istream>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -35,9 +36,43 @@ std::string show(const nlohmann::json* value) {
   return printable(value->dump(-1, ' ', /*ensure_ascii=*/true));
 }
 
+class TextBuffer : public std::streambuf {
+ public:
+  explicit TextBuffer(std::string_view text) {
+    char* start = const_cast<char*>(text.data());  // a stream that only reads never writes
+    setg(start, start, start + text.size());
+  }
+
+  [[nodiscard]] size_t position() const { return gptr() - eback(); }
+};
+
+// The library's destructor allocates for a container that is not empty, and so ends a process that
+// is out of memory. This empties each first. While a child is visited, its place holds the way
+// back.
+void dismantle(nlohmann::json& current) {
+  nlohmann::json parent;
+  while (true) {
+    if (current.is_structured() && !current.empty()) {
+      nlohmann::json child = std::exchange(current.back(), std::move(parent));
+      parent = std::exchange(current, std::move(child));
+    } else if (parent.is_null()) {
+      return;
+    } else {
+      current = std::exchange(parent, nullptr);
+      parent = std::move(current.back());
+      current.erase(std::prev(current.end()));
+    }
+  }
+}
+
 }  // namespace
 
 struct Json::Document {
+  explicit Document(std::string name) : origin(std::move(name)) {}
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
+  ~Document() { dismantle(root); }
+
   std::string origin;
   nlohmann::json root;
 };
@@ -49,18 +84,26 @@ Json Json::parse(std::string_view text, const std::string& origin) {
   if (const std::string excess = text_limits::json_excess(text); !excess.empty()) {
     fail(TN_ERROR_INVALID_DATA, "{} {}", origin, excess);
   }
-  nlohmann::json root;
+  // Only a stream is read straight into a value of ours, which is then ours to take apart.
+  const auto document = std::make_shared<Document>(origin);
+  nlohmann::json& root = document->root;
+  TextBuffer buffer(text);
   try {
-    root = nlohmann::json::parse(text);
+    std::istream stream(&buffer);
+    stream >> root;
   } catch (const nlohmann::json::exception& error) {
     const std::string_view cause = error.what();  // "[the library's code] the cause"
     fail(TN_ERROR_INVALID_DATA, "{} is not valid JSON: {}", origin,
          printable(cause.substr(cause.find(' ') + 1)));
   }
+  if (const size_t rest = text.find_first_not_of(" \t\r\n", buffer.position());
+      rest != std::string_view::npos && text[rest] != '\0' && root.is_object()) {
+    fail(TN_ERROR_INVALID_DATA, "{} is not valid JSON: more follows its object, at byte {}", origin,
+         rest);
+  }
   if (!root.is_object()) {
     fail(TN_ERROR_INVALID_DATA, "{} holds {}, not a JSON object", origin, show(&root));
   }
-  const auto document = std::make_shared<const Document>(Document{origin, std::move(root)});
   return {document, &document->root, ""};
 }
 

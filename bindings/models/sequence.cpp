@@ -61,6 +61,10 @@ void Sequence::feed(std::span<const int64_t> tokens, float* logits, uint64_t log
   const int64_t count = std::ssize(tokens);
   const int64_t first_logit = count - static_cast<int64_t>(logit_rows);
   try {
+    if (has_failed_) {
+      stream_.clear_error();
+      has_failed_ = false;
+    }
     reserve_cache(length_ + count);
     reserve_logits(std::min(count - first_logit, most_chunk_logits));
     for (int64_t begin = 0; begin < count;) {
@@ -79,8 +83,8 @@ void Sequence::feed(std::span<const int64_t> tokens, float* logits, uint64_t log
       stream_.synchronize();
     }
   } catch (...) {
-    // If this fails too, the device is lost, and the next call says so.
-    std::ignore = tn_stream_clear_error(stream_.get());
+    // If this fails too, the next call tries again.
+    has_failed_ = tn_stream_clear_error(stream_.get()) != TN_OK;
     throw;
   }
   length_ += count;

@@ -51,6 +51,7 @@ class Sequence {
   Memory device_operands_;
 
   std::mutex mutex_;
+  bool has_failed_ = false;  // the stream still holds a failure
   int64_t length_ = 0;
   int64_t capacity_ = 0;
   std::vector<Memory> caches_;

@@ -8,6 +8,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace tenon::driver {
 
@@ -43,6 +44,11 @@ tn_status guarded(Body&& body) noexcept {
     return host.load()->fail(failure.status, failure.vendor_code, failure.what());
   } catch (const std::bad_alloc&) {
     return host.load()->fail(TN_ERROR_OUT_OF_MEMORY, 0, "the host is out of memory");
+  } catch (const std::system_error& error) {
+    // This is how a thread says that there is no room for its stack.
+    const bool is_shortage = error.code() == std::errc::resource_unavailable_try_again;
+    return host.load()->fail(is_shortage ? TN_ERROR_OUT_OF_MEMORY : TN_ERROR_DRIVER, 0,
+                             error.what());
   } catch (const std::exception& exception) {
     return host.load()->fail(TN_ERROR_DRIVER, 0, exception.what());
   }

@@ -91,11 +91,11 @@ tn_status wait_event(tn_driver_device* handle, tn_driver_stream* stream, tn_driv
     const std::shared_ptr<Event> awaited = device.events.find(event);
     const std::shared_ptr<const Marker> marker = recording_of(device, *awaited);
     device.with_stream(stream, [&](Stream& queue) {
-      ++awaited->waiting_streams;
       queue.submit([awaited, marker] {
         marker->wait();
         --awaited->waiting_streams;
       });
+      ++awaited->waiting_streams;
     });
   });
 }

@@ -71,8 +71,9 @@ void check_allocation(Device& device, uint64_t size) {
   }
 }
 
-// The caller takes its size off `bytes_in_use` when it is freed.
-std::unique_ptr<Buffer> take_device_memory(Device& device, uint64_t size) {
+// Counts a new buffer, and gives it to `keep`. Whoever frees it takes its size off `bytes_in_use`.
+template <typename Keep>
+auto take_device_memory(Device& device, uint64_t size, const Keep& keep) {
   check_allocation(device, size);
   const uint64_t taken = device.bytes_in_use.fetch_add(size);
   try {
@@ -80,7 +81,7 @@ std::unique_ptr<Buffer> take_device_memory(Device& device, uint64_t size) {
       driver::fail(TN_ERROR_OUT_OF_MEMORY, "{} bytes do not fit: {} of {} are in use", size, taken,
                    device.options.memory_size);
     }
-    return std::make_unique<Buffer>(size);
+    return keep(std::make_unique<Buffer>(size));
   } catch (...) {
     device.bytes_in_use -= size;
     throw;
@@ -152,7 +153,8 @@ Range resolve(Device& device, tn_driver_binding binding, uint64_t size, const ch
 }
 
 std::shared_ptr<Buffer> allocate_constant(Device& device, uint64_t size) {
-  std::unique_ptr<Buffer> buffer = take_device_memory(device, size);
+  std::unique_ptr<Buffer> buffer =
+      take_device_memory(device, size, [](std::unique_ptr<Buffer> made) { return made; });
   device.ledger.add(Count::constants, 1);
   return {buffer.release(), [&device, size](const Buffer* freed) {
             device.ledger.add(Count::constants, -1);
@@ -163,7 +165,9 @@ std::shared_ptr<Buffer> allocate_constant(Device& device, uint64_t size) {
 
 tn_status allocate(tn_driver_device* handle, uint64_t size, tn_driver_buffer** out_buffer) {
   return serve(handle, [&](Device& device) {
-    *out_buffer = device.buffers.add(take_device_memory(device, size));
+    *out_buffer = take_device_memory(device, size, [&](std::unique_ptr<Buffer> buffer) {
+      return device.buffers.add(std::move(buffer));
+    });
   });
 }
 

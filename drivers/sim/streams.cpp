@@ -88,6 +88,8 @@ void Stream::perform(Work work) {
     std::exchange(work, nullptr)();
   } catch (const driver::Failure& failure) {
     failure_ = failure_.value_or(failure);
+  } catch (const std::bad_alloc&) {
+    failure_ = failure_.value_or(out_of_memory_);
   } catch (const std::exception& exception) {
     failure_ = failure_.value_or(driver::Failure(TN_ERROR_DRIVER, exception.what()));
   }

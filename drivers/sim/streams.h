@@ -70,6 +70,9 @@ class Stream {
   void perform(Work work);
   void serve();
 
+  // Made in advance, since a message takes memory.
+  const driver::Failure out_of_memory_{TN_ERROR_OUT_OF_MEMORY, "the host is out of memory"};
+
   // These three belong to the stream's thread.
   Pace pace_;
   Random random_;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <new>
+#include <system_error>
 #include <utility>
 
 #include "hal/base/thread_slot.h"
@@ -14,7 +15,23 @@ struct MessageTag {};
 thread_local const char* message_text = "";
 thread_local MessageScope* innermost_scope = nullptr;
 
+// Made at load, and never destroyed. A copy shares its message, so it needs no memory.
+const Error* const out_of_memory = new Error(TN_ERROR_OUT_OF_MEMORY, host_shortage_message);
+
 }  // namespace
+
+bool Error::is_host_shortage() const {
+  return status_ == TN_ERROR_OUT_OF_MEMORY &&
+         std::string_view(what()).ends_with(host_shortage_message);
+}
+
+Error Error::within(std::string_view context) const noexcept {
+  try {
+    return {status_, fmt::format("{}: {}", context, what())};
+  } catch (const std::bad_alloc&) {
+    return *this;
+  }
+}
 
 const char* status_name(tn_status status) {
   static constexpr std::array names{
@@ -37,21 +54,33 @@ const char* status_name(tn_status status) {
   return index < names.size() ? names[index] : "unknown status";
 }
 
-Error current_error(tn_status foreign_status) {
+Error make_error(tn_status status, const char* message) noexcept {
+  try {
+    return {status, message};
+  } catch (const std::bad_alloc&) {
+    return *out_of_memory;
+  }
+}
+
+Error current_error(tn_status foreign_status) noexcept {
   try {
     throw;
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
-    return {TN_ERROR_OUT_OF_MEMORY, "the host is out of memory"};
+    return *out_of_memory;
+  } catch (const std::system_error& error) {
+    // This is how a thread says that there is no room for its stack.
+    const bool is_shortage = error.code() == std::errc::resource_unavailable_try_again;
+    return make_error(is_shortage ? TN_ERROR_OUT_OF_MEMORY : foreign_status, error.what());
   } catch (const std::exception& exception) {
-    return {foreign_status, exception.what()};
+    return make_error(foreign_status, exception.what());
   } catch (...) {
-    return {foreign_status, "an exception of unknown type"};
+    return make_error(foreign_status, "an exception of unknown type");
   }
 }
 
-Error escaped_error() {
+Error escaped_error() noexcept {
   return current_error(TN_ERROR_DRIVER).within("an exception escaped");
 }
 
@@ -68,7 +97,11 @@ void set_last_message(std::string_view message) noexcept {
       message_text = (thread_slot<std::string, MessageTag>() = std::move(copy)).c_str();
     }
   } catch (const std::bad_alloc&) {
-    message_text = "the host is out of memory";
+    if (innermost_scope != nullptr) {
+      innermost_scope->is_message_lost = true;
+    } else {
+      message_text = host_shortage_message;
+    }
   }
 }
 

@@ -10,6 +10,8 @@
 
 namespace tenon::hal {
 
+inline constexpr const char* host_shortage_message = "the host is out of memory";
+
 class Error : public std::runtime_error {
  public:
   Error(tn_status status, const std::string& message)
@@ -17,10 +19,11 @@ class Error : public std::runtime_error {
 
   tn_status status() const { return status_; }
 
-  // The same failure, saying where it happened.
-  Error within(std::string_view context) const {
-    return {status_, fmt::format("{}: {}", context, what())};
-  }
+  // Whether it was the host's heap that ran out, and not a device or a vendor's library.
+  bool is_host_shortage() const;
+
+  // The same failure, saying where it happened if there is memory for that.
+  Error within(std::string_view context) const noexcept;
 
  private:
   tn_status status_;
@@ -43,15 +46,18 @@ template <typename... Args>
 
 const char* status_name(tn_status status);
 
+// With no memory for the message, it gives a failure that says so instead.
+Error make_error(tn_status status, const char* message) noexcept;
+
 // Describes the exception being handled. One that is not Tenon's own gets `foreign_status`.
-Error current_error(tn_status foreign_status = TN_ERROR_INTERNAL);
+Error current_error(tn_status foreign_status = TN_ERROR_INTERNAL) noexcept;
 
 // The calling thread's last message, which is what tn_error_message returns.
 const char* last_message() noexcept;
 void set_last_message(std::string_view message) noexcept;
 
 // For an exception that escaped from a driver or a callback, and is being handled.
-Error escaped_error();
+Error escaped_error() noexcept;
 
 // While one lives, the thread's messages go to it, and the caller's last message stays as it was.
 class MessageScope {
@@ -62,12 +68,14 @@ class MessageScope {
   ~MessageScope();
 
   std::string message;
+  bool is_message_lost = false;  // for want of memory
 
  private:
   MessageScope* outer_;
 };
 
 // Calls a driver or a user's callback, which reports through a status and the thread's message.
+// It throws nothing but Error.
 template <typename Call>
 void call_foreign(Call&& call) {
   MessageScope scope;
@@ -77,8 +85,11 @@ void call_foreign(Call&& call) {
   } catch (...) {
     throw escaped_error();
   }
+  if (status == TN_ERROR_OUT_OF_MEMORY && scope.is_message_lost) {
+    throw make_error(status, host_shortage_message);
+  }
   if (status != TN_OK) {
-    throw Error(status, scope.message.empty() ? status_name(status) : scope.message);
+    throw make_error(status, scope.message.empty() ? status_name(status) : scope.message.c_str());
   }
 }
 

@@ -8,12 +8,13 @@
 #include <chrono>
 #include <cstdlib>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <system_error>
+#include <utility>
 
 #include "hal/base/error.h"
 #include "hal/base/fork.h"
 #include "hal/base/log.h"
+#include "hal/base/text.h"
 
 namespace tenon::hal {
 namespace {
@@ -48,10 +49,6 @@ int open_alone(const std::string& path) {
   close(opened);
   errno = cause;
   return -1;
-}
-
-std::string quoted(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -92,7 +89,8 @@ TraceSpan::TraceSpan(std::string_view category, std::string_view name, std::stri
                      std::string_view label) {
   if (is_tracing()) {
     fields_ = fmt::format(R"("cat":{},"name":{},"args":{{"device":{},"label":{}}})",
-                          quoted(category), quoted(name), quoted(device), quoted(label));
+                          json_string(category), json_string(name), json_string(device),
+                          json_string(label));
     start_ns_ = monotonic_ns();
   }
 }

@@ -175,7 +175,7 @@ void Driver::enumerate() {
     try {
       call_foreign([&] { return table.enumerate(index, &info); });
     } catch (const Error& error) {
-      if (index == 0) {
+      if (index == 0 || error.is_host_shortage()) {
         throw;
       }
       if (error.status() != TN_ERROR_NOT_FOUND) {
@@ -199,15 +199,26 @@ const std::vector<DeviceInfo>& Driver::devices() {
     refuse_if_orphaned();
   }
   const std::lock_guard lock(mutex_);
-  if (!std::exchange(enumerated_, true)) {
-    is_listing_ = true;
-    try {
-      enumerate();
-    } catch (const Error& error) {
-      skip_reason_ = error;
-      log(TN_LOG_INFO, "the driver {} is skipped: {}", manifest_.name, error.what());
+  if (enumerated_) {
+    return devices_;
+  }
+  is_listing_ = true;
+  try {
+    enumerate();
+  } catch (...) {
+    const Error error = current_error();
+    // A shortage may pass, so it must not hide the driver for good.
+    if (error.is_host_shortage()) {
+      devices_.clear();
+      is_listing_ = false;
+      throw;
     }
-    is_listing_ = false;
+    skip_reason_ = error;
+  }
+  enumerated_ = true;
+  is_listing_ = false;
+  if (skip_reason_) {
+    log(TN_LOG_INFO, "the driver {} is skipped: {}", manifest_.name, skip_reason_->what());
   }
   return devices_;
 }

@@ -131,17 +131,17 @@ Error DriverDevice::attribute(const Error& error) const {
   return error.within(info_.name);
 }
 
-void DriverDevice::declare_lost(const Error& cause) const {
+void DriverDevice::declare_lost(const Error& cause) const noexcept {
   const std::lock_guard lock(loss_mutex_);
   if (!is_lost_) {
-    loss_ = cause.what();
+    loss_ = cause;
     is_lost_ = true;
   }
 }
 
 void DriverDevice::refuse_use() const {
   driver_->refuse_if_orphaned();
-  fail(TN_ERROR_DEVICE_LOST, "{} is lost: {}", info_.name, loss_);
+  fail(TN_ERROR_DEVICE_LOST, "{} is lost: {}", info_.name, loss_ ? loss_->what() : "");
 }
 
 }  // namespace tenon::hal

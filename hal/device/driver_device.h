@@ -65,7 +65,7 @@ class DriverDevice {
       refuse_use();
     }
   }
-  void declare_lost(const Error& cause) const;
+  void declare_lost(const Error& cause) const noexcept;
 
   struct Limits {
     std::vector<int64_t> dtypes;
@@ -123,7 +123,7 @@ class DriverDevice {
 
   mutable std::atomic<bool> is_lost_{false};
   mutable std::mutex loss_mutex_;
-  mutable std::string loss_;
+  mutable std::optional<Error> loss_;
 };
 
 }  // namespace tenon::hal

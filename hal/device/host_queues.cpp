@@ -106,6 +106,10 @@ class WorkerQueue final : public Queue {
   Mode mode() const override { return Mode::worker; }
 
   void submit(Command command, bool /*may_fault*/) override {
+    if (!is_own_thread()) {
+      std::unique_lock lock(mutex_);
+      has_room_.wait(lock, [&] { return unfinished_ < most_pending_commands; });
+    }
     failure_.rethrow();
     enqueue([this, command = std::move(command)] { failure_.run(command); });
   }
@@ -164,14 +168,20 @@ class WorkerQueue final : public Queue {
       task.run = nullptr;  // frees its resources outside the lock
       lock.lock();
       unfinished_ -= task.is_work ? 1 : 0;
+      // Not at the first free place, or the two threads would wake each other for every command.
+      if (++finished_ % (most_pending_commands / 2) == 0) {
+        has_room_.notify_all();
+      }
     }
   }
 
   StickyFailure failure_;
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::condition_variable has_room_;
   std::deque<Task> tasks_;
   size_t unfinished_ = 0;
+  uint64_t finished_ = 0;
   bool is_stopping_ = false;
   std::thread thread_;
 };

@@ -1,9 +1,12 @@
 #include "hal/device/manifest.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
+#include <strings.h>
 
 #include <fstream>
-#include <sstream>
+#include <memory>
+#include <ranges>
 
 #include "hal/base/log.h"
 #include "hal/base/toml_table.h"
@@ -94,18 +97,27 @@ fs::path locate_library() {
 // Never destroyed, so that static destructors can still create a runtime.
 const fs::path* const library_path = new fs::path(locate_library());
 
+// Without directory_iterator, which in libstdc++ ends the process if it runs out of memory.
 void list_folder(const fs::path& folder, bool enter_subfolders, std::vector<fs::path>& manifests) {
-  std::error_code error;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (listing == nullptr) {
+    if (errno == ENOMEM) {
+      throw std::bad_alloc();
+    }
+    const std::string cause = std::generic_category().message(errno);
+    log(TN_LOG_WARNING, "cannot look for drivers in {}: {}", folder.string(), cause);
+    return;
+  }
   std::vector<fs::path> entries;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    entries.push_back(entry->path());
+  while (const dirent* entry = readdir(listing.get())) {
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      entries.push_back(folder / name);
+    }
   }
-  if (error) {
-    log(TN_LOG_WARNING, "cannot look for drivers in {}: {}", folder.string(), error.message());
-  }
+  std::error_code error;
   std::ranges::sort(entries);
   for (const fs::path& entry : entries) {
-    if (entry.extension() == ".toml") {
+    if (is_manifest_name(entry)) {
       manifests.push_back(entry);
     } else if (enter_subfolders && fs::is_directory(entry, error)) {
       list_folder(entry, false, manifests);
@@ -114,6 +126,10 @@ void list_folder(const fs::path& folder, bool enter_subfolders, std::vector<fs::
 }
 
 }  // namespace
+
+bool is_manifest_name(const fs::path& path) {
+  return strcasecmp(path.extension().c_str(), ".toml") == 0;
+}
 
 Manifest read_manifest(const fs::path& path) {
   try {
@@ -133,8 +149,8 @@ std::vector<fs::path> find_manifests(const std::vector<std::string>& folder_list
     list_folder(own_driver_folder(), true, manifests);
   }
   for (const std::string& folders : folder_lists) {
-    std::istringstream stream(folders);
-    for (std::string folder; std::getline(stream, folder, ':');) {
+    for (const auto& letters : std::views::split(folders, ':')) {
+      const std::string folder(letters.begin(), letters.end());
       // In a shell's search paths an empty entry is the working directory. Here it is nothing.
       if (!folder.empty()) {
         list_folder(fs::absolute(folder), false, manifests);

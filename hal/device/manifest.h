@@ -22,6 +22,9 @@ struct Manifest {
   bool is_automatic() const { return status == "verified"; }
 };
 
+// Whether it ends in .toml, in either case.
+bool is_manifest_name(const std::filesystem::path& path);
+
 // Throws if the file is unreadable, malformed, or for another ABI or a later format.
 Manifest read_manifest(const std::filesystem::path& path);
 

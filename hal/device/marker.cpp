@@ -4,6 +4,12 @@
 
 namespace tenon::hal {
 
+void Marker::attach(std::shared_ptr<NativeEvent> event, bool is_timing) {
+  const std::lock_guard lock(mutex_);
+  event_ = std::move(event);
+  is_timing_ = is_timing;
+}
+
 void Marker::complete(std::optional<Error> failure) {
   const std::lock_guard lock(mutex_);
   failure_ = std::move(failure);

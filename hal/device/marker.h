@@ -22,9 +22,10 @@ struct NativeEvent {
 
 class Marker {
  public:
+  explicit Marker(std::shared_ptr<NativeEvent> event = nullptr) : event_(std::move(event)) {}
+
   // A timing marker keeps its native event for good, and another only until it completes.
-  explicit Marker(std::shared_ptr<NativeEvent> event = nullptr, bool is_timing = false)
-      : event_(std::move(event)), is_timing_(is_timing) {}
+  void attach(std::shared_ptr<NativeEvent> event, bool is_timing);
 
   void complete(std::optional<Error> failure);
 
@@ -47,7 +48,7 @@ class Marker {
   std::optional<Error> failure_;
   int64_t time_ns_ = 0;
   std::shared_ptr<NativeEvent> event_;
-  bool is_timing_;
+  bool is_timing_ = false;
 };
 
 }  // namespace tenon::hal

@@ -111,9 +111,7 @@ Memory::Memory(Device& device, uint32_t kind, int64_t size, std::shared_ptr<Bloc
 Memory::~Memory() {
   if (published_address_ != 0) {
     device().addresses().erase(published_address_, *this);
-    if (real_address_ == 0) {
-      munmap(reinterpret_cast<void*>(published_address_), range_size());  // NOLINT(*-int-to-ptr)
-    }
+    unreserve(published_address_);
   }
   if (kind_ != TN_MEMORY_IMPORTED) {
     Pool& pool = kind_ == TN_MEMORY_PINNED ? device().pinned_pool() : device().pool();
@@ -126,6 +124,12 @@ void Memory::check_range(std::string_view role, uint64_t offset, uint64_t size) 
   if (offset > available || size > available - offset) {
     invalid("{} bytes at offset {} run past the end of {}, which has {}", size, offset, role,
             size_);
+  }
+}
+
+void Memory::unreserve(uint64_t address) const {
+  if (real_address_ == 0) {
+    munmap(reinterpret_cast<void*>(address), range_size());  // NOLINT(*-int-to-ptr)
   }
 }
 
@@ -144,7 +148,12 @@ uint64_t Memory::publish_address() {
     }
     address = reinterpret_cast<uint64_t>(reserved);
   }
-  device().addresses().insert(address, range_size(), *this);
+  try {
+    device().addresses().insert(address, range_size(), *this);
+  } catch (const std::bad_alloc&) {
+    unreserve(address);
+    throw;
+  }
   published_address_ = address;
   return address;
 }

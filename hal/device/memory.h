@@ -45,6 +45,7 @@ class Memory final : public DeviceObject {
 
  private:
   uint64_t publish_address();
+  void unreserve(uint64_t address) const;
   uint64_t range_size() const { return std::max<int64_t>(size_, 1); }
 
   uint32_t kind_;

@@ -4,13 +4,15 @@
 // what its batch held and completes its marker. So time-outs, polling and the release of memory
 // need nothing of a driver but a blocking wait. When that thread finds work with no event behind
 // it, it records one: a busy stream gets few events, and an idle one holds on to nothing.
+//
+// That thread has nobody to report to, so it must get by without allocating. A batch has all that
+// it will need from the moment that it is opened.
 #include <cstring>
-#include <deque>
+#include <list>
 #include <thread>
 #include <unordered_map>
 #include <utility>
 
-#include "hal/base/retention.h"
 #include "hal/device/queue.h"
 
 namespace tenon::hal {
@@ -30,11 +32,11 @@ FaultNames& fault_names() {
   return *names;
 }
 
-Error describe_fault(uint32_t code) {
+Error describe_fault(uint32_t code) noexcept {
+  const Error fault = make_error(TN_ERROR_OUT_OF_RANGE, "an index is out of range");
   FaultNames& known = fault_names();
   const std::lock_guard lock(known.mutex);
-  const std::string node = code <= known.names.size() ? known.names[code - 1] : "a kernel";
-  return {TN_ERROR_OUT_OF_RANGE, node + ": an index is out of range"};
+  return fault.within(code <= known.names.size() ? known.names[code - 1].c_str() : "a kernel");
 }
 
 class NativeQueue final : public Queue {
@@ -64,12 +66,14 @@ class NativeQueue final : public Queue {
   void submit(Command command, bool may_fault) override {
     // Taken before the lock, because the pool may wait for this queue's thread.
     std::shared_ptr<Block> fault_copy = may_fault ? pinned_pool_->take(fault_word_size) : nullptr;
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock,
+                  [&] { return pending_commands_ < most_pending_commands || is_own_thread(); });
     if (known_failure_) {
       throw Error(*known_failure_);
     }
-    if (open_.fault_copy == nullptr) {
-      open_.fault_copy = std::move(fault_copy);
+    if (Batch& batch = open_batch(); batch.fault_copy == nullptr) {
+      batch.fault_copy = std::move(fault_copy);
     }
     run(std::move(command));
   }
@@ -82,7 +86,7 @@ class NativeQueue final : public Queue {
     }
     std::unique_lock lock(mutex_);
     // An imported stream may hold its owner's work, of which this queue knows nothing.
-    if (!is_imported_ && open_.is_empty()) {
+    if (!is_imported_ && open_.empty()) {
       return last_marker_;
     }
     if (const std::shared_ptr<NativeEvent> event = device_->events().borrow(device_)) {
@@ -95,16 +99,13 @@ class NativeQueue final : public Queue {
   void synchronize(uint64_t timeout_ns) override {
     std::unique_lock lock(mutex_);
     std::shared_ptr<Marker> marker = last_marker_;
-    if (is_imported_ || !open_.is_empty()) {
+    if (is_imported_ || !open_.empty()) {
       if (const std::shared_ptr<NativeEvent> event = device_->events().borrow(device_)) {
         marker = close_batch(event, false);
       } else {
         // With no event to spare, the thread closes the batch when its turn comes. Waiting for that
         // through the marker, not here, keeps the time-out.
-        open_.early_marker =
-            open_.early_marker != nullptr ? open_.early_marker : std::make_shared<Marker>();
-        marker = open_.early_marker;
-        changed_.notify_all();
+        marker = open_batch().marker;
       }
     }
     lock.unlock();
@@ -119,8 +120,7 @@ class NativeQueue final : public Queue {
     }
     const std::lock_guard lock(mutex_);
     if (kind == Wait::with_failure) {
-      open_.awaited.push_back(marker);
-      changed_.notify_all();
+      open_batch().awaited.push_back(marker);
     }
     if (device_can_wait) {
       run([this, event = std::move(event)](const CommandTarget& target) {
@@ -135,12 +135,13 @@ class NativeQueue final : public Queue {
     }
     // A failed queue refuses new work, so it drains.
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return open_.is_empty() && batches_.empty(); });
+    changed_.wait(lock, [&] { return open_.empty() && batches_.empty() && !is_retiring_; });
     device_->ensure_usable();
+    std::shared_ptr<Marker> fresh_start = complete_marker();
     zero_fault_word(*fault_word_);
     known_failure_.reset();
     retired_failure_.reset();
-    last_marker_ = complete_marker();
+    last_marker_ = std::move(fresh_start);
   }
 
   bool is_own_thread() const override { return std::this_thread::get_id() == thread_.get_id(); }
@@ -153,13 +154,24 @@ class NativeQueue final : public Queue {
     std::shared_ptr<Block> fault_copy;   // receives the fault word, if a command may set it
     std::optional<Error> failure;        // of a submission
     std::shared_ptr<NativeEvent> event;  // null if recording failed
-    std::shared_ptr<Marker> marker;
-    std::shared_ptr<Marker> early_marker;  // given out before the batch was closed
+    std::shared_ptr<Marker> marker = std::make_shared<Marker>();
     bool uses_own_event = false;
-    bool may_still_run = false;
-
-    bool is_empty() const { return commands.empty() && awaited.empty() && early_marker == nullptr; }
+    // What its work needs of the queue, if nothing can say when that work ends.
+    std::shared_ptr<tn_driver_stream> stream;
+    std::shared_ptr<Block> fault_word;
   };
+
+  // Takes the batch out of its list, and never destroys it.
+  static void keep_for_ever(std::list<Batch>& one) {
+    static std::mutex mutex;
+    static union Kept {
+      Kept() : batches() {}
+      ~Kept() {}  // NOLINT(modernize-use-equals-default): that would delete it
+      std::list<Batch> batches;
+    } kept;
+    const std::lock_guard lock(mutex);
+    kept.batches.splice(kept.batches.end(), one);
+  }
 
   static std::shared_ptr<Marker> complete_marker() {
     auto marker = std::make_shared<Marker>();
@@ -192,14 +204,24 @@ class NativeQueue final : public Queue {
                   sizeof(zero));
   }
 
+  // The lock is held.
+  Batch& open_batch() {
+    if (open_.empty()) {
+      open_.emplace_back();
+      changed_.notify_all();
+    }
+    return open_.front();
+  }
+
   // The lock is held. A command that fails may have enqueued part of its work, so it is kept too.
   void run(Command command) {
-    const Command& kept = open_.commands.emplace_back(std::move(command));
-    changed_.notify_all();
+    Batch& batch = open_batch();
+    const Command& kept = batch.commands.emplace_back(std::move(command));
+    ++pending_commands_;
     try {
       kept({stream_.get(), {fault_word_->buffer, 0}});
     } catch (...) {
-      note_failure(open_, current_error());
+      note_failure(batch, current_error());
       throw;
     }
   }
@@ -212,9 +234,10 @@ class NativeQueue final : public Queue {
   // The lock is held. Without an event it uses the queue's own, which other streams never see, so
   // that a driver with few events cannot stall the queue.
   std::shared_ptr<Marker> close_batch(const std::shared_ptr<NativeEvent>& event, bool is_timing) {
-    last_marker_ = std::make_shared<Marker>(event, is_timing);
-    Batch& batch = batches_.emplace_back(std::exchange(open_, {}));
-    batch.marker = last_marker_;
+    Batch& batch = open_batch();
+    batches_.splice(batches_.end(), open_);
+    batch.marker->attach(event, is_timing);
+    last_marker_ = batch.marker;
     batch.uses_own_event = event == nullptr;
     is_own_event_busy_ = is_own_event_busy_ || batch.uses_own_event;
     read_fault_word(batch);
@@ -225,8 +248,11 @@ class NativeQueue final : public Queue {
       // Nothing can ever say that the work has ended.
       device_->declare_lost(error);
       batch.event = nullptr;
-      batch.may_still_run = error.status() != TN_ERROR_DEVICE_LOST;
-      note_failure(batch, {TN_ERROR_DEVICE_LOST, error.what()});
+      if (error.status() != TN_ERROR_DEVICE_LOST) {
+        batch.stream = stream_;
+        batch.fault_word = fault_word_;
+      }
+      note_failure(batch, make_error(TN_ERROR_DEVICE_LOST, error.what()));
     }
     changed_.notify_all();
     return last_marker_;
@@ -284,40 +310,43 @@ class NativeQueue final : public Queue {
   void retire_batches() {
     std::unique_lock lock(mutex_);
     while (true) {
-      changed_.wait(lock, [&] { return is_stopping_ || !batches_.empty() || !open_.is_empty(); });
-      if (batches_.empty() && open_.is_empty()) {
+      changed_.wait(lock, [&] { return is_stopping_ || !batches_.empty() || !open_.empty(); });
+      if (batches_.empty() && open_.empty()) {
         return;
       }
       if (batches_.empty()) {
         close_idle_batch();
       }
-      // The emptied entry stays in place until the marker is complete, to show that work remains.
-      Batch batch = std::move(batches_.front());
-      lock.unlock();
-      const std::optional<Error> failure = finish(batch);
-      const std::shared_ptr<Marker> marker = batch.marker;
-      const std::shared_ptr<Marker> early_marker = batch.early_marker;
-      const bool used_own_event = batch.uses_own_event;
-      if (batch.may_still_run) {
-        keep_for_ever(std::make_shared<Batch>(std::move(batch)));
-        keep_for_ever(fault_word_);
-        keep_for_ever(stream_);
-      }
-      batch = {};
-      lock.lock();
-
-      if (failure) {
-        retired_failure_ = retired_failure_.value_or(*failure);
-        known_failure_ = retired_failure_;
-      }
-      marker->complete(retired_failure_);
-      if (early_marker != nullptr) {
-        early_marker->complete(retired_failure_);
-      }
-      batches_.pop_front();
-      is_own_event_busy_ = is_own_event_busy_ && !used_own_event;
-      changed_.notify_all();
+      retire_oldest(lock);
     }
+  }
+
+  void retire_oldest(std::unique_lock<std::mutex>& lock) {
+    std::list<Batch> oldest;
+    oldest.splice(oldest.end(), batches_, batches_.begin());
+    is_retiring_ = true;
+    lock.unlock();
+
+    const Batch& batch = oldest.front();
+    const std::optional<Error> failure = finish(batch);
+    const std::shared_ptr<Marker> marker = batch.marker;
+    const bool used_own_event = batch.uses_own_event;
+    const size_t command_count = batch.commands.size();
+    if (batch.fault_word != nullptr) {
+      keep_for_ever(oldest);
+    }
+    oldest.clear();
+
+    lock.lock();
+    if (failure) {
+      retired_failure_ = retired_failure_.value_or(*failure);
+      known_failure_ = retired_failure_;
+    }
+    marker->complete(retired_failure_);
+    is_retiring_ = false;
+    pending_commands_ -= command_count;
+    is_own_event_busy_ = is_own_event_busy_ && !used_own_event;
+    changed_.notify_all();
   }
 
   // Prefers a fresh event, since another stream can wait for the marker only through one.
@@ -325,7 +354,7 @@ class NativeQueue final : public Queue {
     std::shared_ptr<NativeEvent> event;
     try {
       event = device_->events().borrow(device_);
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       event = nullptr;
     }
     close_batch(event, false);
@@ -341,12 +370,14 @@ class NativeQueue final : public Queue {
 
   std::mutex mutex_;  // also keeps the calls that submit to the stream from overlapping
   std::condition_variable changed_;
-  Batch open_;
-  std::deque<Batch> batches_;
+  std::list<Batch> open_;  // one or none
+  std::list<Batch> batches_;
+  size_t pending_commands_ = 0;
   std::shared_ptr<Marker> last_marker_ = complete_marker();
   std::optional<Error> known_failure_;    // refuses submissions
   std::optional<Error> retired_failure_;  // of the batches that have ended
   bool is_own_event_busy_ = false;
+  bool is_retiring_ = false;
   bool is_stopping_ = false;
   std::thread thread_;
 };
@@ -361,12 +392,11 @@ std::unique_ptr<Queue> make_native_queue(std::shared_ptr<DriverDevice> device, P
 uint32_t fault_code(const std::string& node_name) {
   FaultNames& known = fault_names();
   const std::lock_guard lock(known.mutex);
-  const auto next = static_cast<uint32_t>(known.names.size() + 1);
-  const auto [entry, is_new] = known.codes.try_emplace(node_name, next);
-  if (is_new) {
-    known.names.push_back(node_name);
+  if (const auto found = known.codes.find(node_name); found != known.codes.end()) {
+    return found->second;
   }
-  return entry->second;
+  known.names.push_back(node_name);
+  return known.codes[node_name] = static_cast<uint32_t>(known.names.size());
 }
 
 }  // namespace tenon::hal

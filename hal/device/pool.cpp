@@ -28,7 +28,12 @@ int64_t size_class(int64_t size) {
 
 std::shared_ptr<Block> adopt_buffer(std::shared_ptr<DriverDevice> device, Allocation allocation,
                                     std::shared_ptr<const void> owner) {
-  return {new Block(allocation),
+  auto* const adopted = new (std::nothrow) Block(allocation);
+  if (adopted == nullptr) {
+    device->dispose(device->table().free, allocation.buffer);
+    throw std::bad_alloc();
+  }
+  return {adopted,
           [device = std::move(device), owner = std::move(owner)](const Block* block) mutable {
             device->dispose(device->table().free, block->buffer);
             delete block;
@@ -77,6 +82,8 @@ std::shared_ptr<Block> Pool::take_from_stream(int64_t size, uint64_t stream_id) 
 }
 
 std::shared_ptr<Block> Pool::obtain(int64_t size, bool is_cached_after) {
+  // Made first, so that its failure leaves nothing to give back.
+  auto taken = std::make_unique<Block>(Allocation{});
   std::unique_lock lock(mutex_);
   ++statistics_.requests;
   std::string refusal;
@@ -100,7 +107,8 @@ std::shared_ptr<Block> Pool::obtain(int64_t size, bool is_cached_after) {
   }
   lock.unlock();
 
-  return {new Block(*allocation),
+  static_cast<Allocation&>(*taken) = *allocation;
+  return {taken.release(),
           [pool = shared_from_this(), is_cached_after](const Block* block) mutable {
             // Moved out, because a weak reference to the block keeps this function alive.
             const std::shared_ptr<Pool> owner = std::move(pool);

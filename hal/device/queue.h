@@ -18,6 +18,10 @@ struct CommandTarget {
 // Makes driver calls. It owns what they use, and is destroyed only when their work is done.
 using Command = std::function<void(const CommandTarget&)>;
 
+// A thread that is this many commands ahead of a queue waits in `submit`, which bounds the memory
+// that they hold. It is several passes through a large model, so the device never runs dry.
+inline constexpr size_t most_pending_commands = 8192;
+
 // Every function is thread-safe. The destructor waits for the work.
 class Queue {
  public:

@@ -92,7 +92,7 @@ void Runtime::add_named_driver(const fs::path& path) {
     invalid("the option driver is empty");
   }
   const fs::path absolute = fs::absolute(path);
-  const bool is_manifest = absolute.extension() == ".toml";
+  const bool is_manifest = is_manifest_name(absolute);
   auto driver = std::make_shared<Driver>(is_manifest ? read_manifest(absolute)
                                                      : Manifest{.module = absolute});
   driver->load();

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "hal/base/fork.h"
+#include "hal/base/log.h"
 #include "hal/base/trace.h"
 
 namespace tenon::hal {
@@ -50,7 +51,12 @@ Stream::Stream(Device& device, Options options)
 Stream::~Stream() {
   device().remove_stream(*this);
   if (queue_->is_own_thread()) {
-    std::thread([queue = std::move(queue_)] {}).detach();
+    // A thread cannot wait for itself. If no other can start, the queue stays, idle, for good.
+    try {
+      std::thread([queue = queue_.release()] { delete queue; }).detach();
+    } catch (const std::exception&) {
+      write_log(TN_LOG_ERROR, "a stream is not destroyed, for want of a thread to wait for it");
+    }
   }
 }
 

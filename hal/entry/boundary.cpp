@@ -17,14 +17,9 @@ size_t kind_index(ObjectKind kind) {
 }  // namespace
 
 tn_status report_exception() noexcept {
-  try {
-    const Error error = current_error();
-    set_last_message(error.what());
-    return error.status();
-  } catch (...) {
-    set_last_message("the host is out of memory");
-    return TN_ERROR_OUT_OF_MEMORY;
-  }
+  const Error error = current_error();
+  set_last_message(error.what());
+  return error.status();
 }
 
 Object& require_object(void* handle, std::string_view role, std::optional<ObjectKind> kind) {

@@ -54,12 +54,14 @@ int64_t Graph::to_token(const Dim& dim) {
   if (dim.is_static()) {
     return dim.value();
   }
-  const auto [entry, is_new] = tokens_.try_emplace(dim.text(), 0);
-  if (is_new) {
-    entry->second = TN_DIM_TOKEN_BASE + static_cast<int64_t>(unique_id());
-    dims_.emplace(entry->second, dim);
+  std::string text = dim.text();
+  if (const auto known = tokens_.find(text); known != tokens_.end()) {
+    return known->second;
   }
-  return entry->second;
+  const int64_t token = TN_DIM_TOKEN_BASE + static_cast<int64_t>(unique_id());
+  dims_.emplace(token, dim);
+  tokens_.emplace(std::move(text), token);
+  return token;
 }
 
 Value Graph::to_tokens(const Attribute& attribute) {
@@ -87,7 +89,13 @@ int64_t Graph::add_symbol(const std::string& name, int64_t minimum, int64_t maxi
   if (minimum < 0 || maximum < minimum) {
     invalid("the symbol {} cannot range from {} to {}", name, minimum, maximum);
   }
-  return to_token(Dim(ir_.symbols.emplace_back(ir_.symbols.size(), name, minimum, maximum)));
+  const Symbol& symbol = ir_.symbols.emplace_back(ir_.symbols.size(), name, minimum, maximum);
+  try {
+    return to_token(Dim(symbol));
+  } catch (const std::bad_alloc&) {
+    ir_.symbols.pop_back();
+    throw;
+  }
 }
 
 int64_t Graph::combine_dims(std::string_view operation, int64_t left, int64_t right) {

@@ -70,7 +70,9 @@ std::vector<TensorId> Ir::add_node(const Schema& schema, std::vector<TensorId> n
   for (TensorType& type : types) {
     node.outputs.push_back(add_tensor({std::move(type)}));
   }
-  return nodes.emplace_back(std::move(node)).outputs;
+  std::vector<TensorId> ids = node.outputs;  // first, so that a failure adds no node
+  nodes.push_back(std::move(node));
+  return ids;
 }
 
 void Ir::add_output(std::string name, TensorId id, std::optional<Shape> strides) {

@@ -21,10 +21,19 @@ const Definitions& definitions() {
   return *all;
 }
 
+// These are known to be valid, but toml++ takes a shortage of memory for a malformed number.
+std::vector<Schema> parse_builtin(std::string_view text) {
+  try {
+    return parse_schemas(text);
+  } catch (const Error&) {
+    return parse_schemas(text);
+  }
+}
+
 SchemaMap read_builtin_schemas() {
   SchemaMap schemas;
   for (const auto& [file, text] : schema_files()) {
-    for (Schema& schema : parse_schemas(text)) {
+    for (Schema& schema : parse_builtin(text)) {
       schema.infer = definitions().shape_rules.at(schema.shape_rule_name);
       if (schema.operator_class == OperatorClass::composite) {
         schema.expand = definitions().expansions.at(schema.name);

@@ -199,6 +199,9 @@ class Folder {
       try {
         host_ = find_host_();
       } catch (const Error& error) {
+        if (error.is_host_shortage()) {
+          throw;
+        }
         log(TN_LOG_WARNING, "constants are not folded, for want of a host: {}", error.what());
       }
     }

@@ -1,14 +1,19 @@
 #include "hal/passes/graphviz.h"
 
+#include "hal/base/text.h"
+
 namespace tenon::hal {
 namespace {
+
+// Graphviz cannot read a run of 16,384 bytes, and an escape can make a byte five.
+constexpr size_t longest_line = 3000;
 
 // Names come from models, so nothing in one may end the string or act as an escape.
 std::string quoted(std::initializer_list<std::string_view> lines) {
   std::string text;
   for (const std::string_view line : lines) {
     text += text.empty() || line.empty() ? "" : "\\n";
-    for (const char character : line) {
+    for (const char character : valid_utf8(line.substr(0, longest_line))) {
       if (character == '&') {
         text += "&amp;";
       } else if (character == '"' || character == '\\') {
@@ -17,6 +22,7 @@ std::string quoted(std::initializer_list<std::string_view> lines) {
         text += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
       }
     }
+    text += line.size() > longest_line ? "..." : "";
   }
   return '"' + text + '"';
 }

@@ -71,17 +71,21 @@ KernelLibrary::Kernel& KernelLibrary::entry(const std::string& name,
   if (const auto known = kernels_.find(name); known != kernels_.end()) {
     return known->second;
   }
-  tn_driver_kernel* handle = nullptr;
-  const bool is_prebuilt = may_be_prebuilt && find_prebuilt(name, &handle);
-  if (!is_prebuilt && !has_compiler()) {
-    unsupported("the driver has no compiler, and was built without revision {} of {}",
-                portable::revision(), name);
-  }
+  // The entry is whole before the driver makes a handle, which nothing can then lose.
+  std::string own_name = name;
   Kernel& kernel = kernels_[name];
-  kernel.name_ = name;
+  kernel.name_ = std::move(own_name);
   kernel.text_ = std::move(text);
-  kernel.handle_ = handle;
-  kernel.is_ready_ = is_prebuilt;
+  try {
+    kernel.is_ready_ = may_be_prebuilt && find_prebuilt(name, &kernel.handle_);
+    if (!kernel.is_ready_ && !has_compiler()) {
+      unsupported("the driver has no compiler, and was built without revision {} of {}",
+                  portable::revision(), name);
+    }
+  } catch (...) {
+    kernels_.erase(name);
+    throw;
+  }
   return kernel;
 }
 
