@@ -1,5 +1,6 @@
 subdir('cpp')
 subdir('adapter')
+subdir('console')
 subdir('models')
 subdir('schemas')
 

@@ -112,7 +112,8 @@ def vendor(install_sdk, tmp_path_factory):
 
     Gives a function that runs a command in the built project of a new driver named "acme".
     """
-    home = tmp_path_factory.mktemp("vendor")
+    home = tmp_path_factory.mktemp("vendor") / "芯片 公司"
+    home.mkdir()
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
     def run(*command, cwd=home / "acme", status=0):

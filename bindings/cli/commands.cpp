@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <tenon/tenon.hpp>
 
+#include "bindings/console/text.h"
 #include "bindings/schemas/schema.h"
 
 namespace tenon::cli {
@@ -16,7 +17,7 @@ using Json = nlohmann::ordered_json;
 
 // A vendor's text or a path may not be UTF-8, which must not cost the whole report.
 void print_json(const Json& document) {
-  fmt::print("{}\n", document.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
 // The text properties of each item of one of the runtime's lists.
@@ -31,29 +32,29 @@ Json read_list(const Runtime& runtime, const std::string& list,
   return items;
 }
 
-std::string text(const Json& item, const char* property) {
-  return item.at(property).get<std::string>();
+std::string shown(const Json& item, const char* property) {
+  return console::printable(item.at(property).get<std::string>());
 }
 
 void print_device_table(const Json& devices, const Json& drivers) {
   size_t name_width = std::string_view("DEVICE").size();
   for (const Json& device : devices) {
-    name_width = std::max(name_width, text(device, "name").size());
+    name_width = std::max(name_width, shown(device, "name").size());
   }
   const auto print_row = [&](auto name, auto kind, auto use, auto description) {
     fmt::print("{:{}}  {:11}  {:9}  {}\n", name, name_width, kind, use, description);
   };
   print_row("DEVICE", "KIND", "CHOSEN", "DESCRIPTION");
   for (const Json& device : devices) {
-    print_row(text(device, "name"), text(device, "kind"),
+    print_row(shown(device, "name"), shown(device, "kind"),
               device.at("automatic").get<bool>() ? "by rank" : "by name",
-              text(device, "description"));
+              shown(device, "description"));
   }
 
   const char* heading = "\nSkipped drivers:\n";
   for (const Json& driver : drivers) {
-    if (const std::string reason = text(driver, "skipped"); !reason.empty()) {
-      fmt::print("{}  {}: {}\n", std::exchange(heading, ""), text(driver, "name"), reason);
+    if (const std::string reason = shown(driver, "skipped"); !reason.empty()) {
+      fmt::print("{}  {}: {}\n", std::exchange(heading, ""), shown(driver, "name"), reason);
     }
   }
 }
@@ -124,7 +125,8 @@ void print_operators(const OperatorsRequest& request) {
     name_width = std::max(name_width, schema.name.size());
   }
   if (!request.as_json) {
-    fmt::print("{:{}}  {:9}  DTYPES ON {}\n", "OPERATOR", name_width, "PLACEMENT", device.name());
+    fmt::print("{:{}}  {:9}  DTYPES ON {}\n", "OPERATOR", name_width, "PLACEMENT",
+               console::printable(device.name()));
   }
 
   Json operators = Json::object();

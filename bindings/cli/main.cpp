@@ -13,6 +13,7 @@
 
 #include "bindings/cli/commands.h"
 #include "bindings/cli/programs.h"
+#include "bindings/console/text.h"
 
 namespace tenon::cli {
 namespace {
@@ -119,7 +120,7 @@ int run(std::vector<std::string> arguments) {
 }
 
 void print_log(void* /*user*/, int32_t /*level*/, const char* message) {
-  std::fprintf(stderr, "tenon: %s\n", message);
+  std::fprintf(stderr, "tenon: %s\n", console::printable_lines(message).c_str());
 }
 
 }  // namespace
@@ -130,7 +131,7 @@ int main(int argc, char** argv) {
   try {
     return tenon::cli::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tenon: %s\n", error.what());
+    std::fprintf(stderr, "tenon: %s\n", tenon::console::printable_lines(error.what()).c_str());
     return EXIT_FAILURE;
   }
 }

@@ -20,6 +20,7 @@ executable(
     ),
   ],
   dependencies: [
+    console_dep,
     schema_reader_dep,
     fmt_dep,
     cli11_dep,

@@ -10,6 +10,8 @@
 #include <fstream>
 #include <map>
 
+#include "bindings/console/files.h"
+#include "bindings/console/text.h"
 #include "tests/conformance/collectives/rank.h"
 #include "tests/conformance/command_line.h"
 #include "tests/conformance/reports/console.h"
@@ -69,17 +71,12 @@ std::string replay_stem(const CommandLine& line) {
   return command_of(words);
 }
 
-void write_file(const std::string& path, const std::string& text, std::ios::openmode mode) {
-  std::ofstream file(path, std::ios::binary | mode);
-  if (!(file << text << std::flush)) {
-    throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
-  }
-}
-
 // So that a long run does not end in a report that cannot be written.
 void check_writable(const std::string& path) {
   const bool existed = std::filesystem::exists(std::filesystem::symlink_status(path));
-  write_file(path, "", std::ios::app);
+  if (!std::ofstream(path, std::ios::app)) {
+    throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+  }
   if (!existed) {
     std::filesystem::remove(path);
   }
@@ -144,7 +141,7 @@ int run(const CommandLine& line, std::span<const std::string> words) {
   report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   console.summarise();
   for (const auto& [path, render] : files) {
-    write_file(path, render(report), std::ios::trunc);
+    tenon::console::write_whole_file(path, {render(report)});
   }
   return report.complaint().empty() ? 0 : exit_failed;
 }
@@ -159,7 +156,7 @@ int main(int argc, char** argv) {
     return line.exit_status ? *line.exit_status
                             : kit::run(line, std::vector<std::string>(argv + 1, argv + argc));
   } catch (const std::exception& error) {
-    fmt::print(stderr, "tenon conformance: {}\n", kit::printable(error.what()));
+    fmt::print(stderr, "tenon conformance: {}\n", tenon::console::printable_lines(error.what()));
     return kit::exit_unusable;
   }
 }

@@ -6,6 +6,7 @@ endif
 
 conformance_deps = [
   tenon_cpp_dep,
+  console_dep,
   schema_reader_dep,
   fmt_dep,
   toml_dep,

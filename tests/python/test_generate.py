@@ -184,6 +184,6 @@ def test_ctrl_c_ends_it_quietly(program, write_model, tmp_path):
         process.stdout.read(1)
         process.send_signal(signal.SIGINT)
         output, errors = process.communicate()
-    assert process.returncode == 130
+    assert process.returncode == -signal.SIGINT
     assert output.endswith(b"\n")
     assert errors.decode() == f"{folder} on cpu, f32 weights\n"

@@ -124,8 +124,8 @@ def test_an_application_builds_with_pkg_config(vendor, tmp_path):
     source.write_text(
         "#include <tenon/tenon.h>\nint main(void) { return !tn_status_name(TN_OK); }\n"
     )
-    flags = shlex.split(vendor("pkg-config", "--cflags", "--libs", "tenon").stdout)
-    libdir = vendor("pkg-config", "--variable=libdir", "tenon").stdout.strip()
-    vendor("cc", source, "-o", tmp_path / "main", *flags, f"-Wl,-rpath,{libdir}")
+    # pkg-config escapes a path for the shell.
+    flags = "$(pkg-config --cflags --libs tenon) -Wl,-rpath,$(pkg-config --variable=libdir tenon)"
+    vendor("sh", "-c", f'eval cc main.c -o main "{flags}"', cwd=tmp_path)
     vendor(tmp_path / "main")
     assert vendor("pkg-config", "--libs", "tenon-driver").stdout.strip() == ""

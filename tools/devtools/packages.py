@@ -57,6 +57,7 @@ TEST = [
     Package("oclgrind", program="oclgrind"),
     Package("libopenmpi-dev", pkg_config="ompi-c"),
     Package("openmpi-bin", program="mpirun"),
+    Package("graphviz", program="dot"),
     Package("iproute2", program="ip"),
 ]
 TRAINING = [*TEST, Package("dataset-fashion-mnist", file=FASHION_MNIST)]

@@ -3,14 +3,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <span>
 #include <string>
 #include <string_view>
 #include <system_error>
+
+#include "bindings/console/files.h"
 
 namespace tenon::cli {
 
@@ -59,17 +59,8 @@ std::string with_name(std::string_view text, std::string_view name) {
   return result;
 }
 
-void write_file(const fs::path& path, std::string_view text) {
-  std::ofstream file(path);
-  file << text;
-  file.close();
-  if (!file) {
-    const int error = errno;
-    throw std::system_error(error, std::generic_category(), "cannot write " + path.string());
-  }
-}
-
 void write_project(std::string_view name) {
+  const console::Uninterrupted until_whole;
   const fs::path folder(name);
   std::error_code error;
   if (!fs::create_directory(folder, error)) {
@@ -78,7 +69,7 @@ void write_project(std::string_view name) {
   }
   try {
     for (const auto& [file_name, text] : driver_template()) {
-      write_file(folder / with_name(file_name, name), with_name(text, name));
+      console::write_whole_file(folder / with_name(file_name, name), {with_name(text, name)});
     }
   } catch (...) {
     fs::remove_all(folder, error);

@@ -8,7 +8,7 @@ executable(
   'tenon-new-driver',
   'main.cpp',
   driver_template,
-  dependencies: fmt_dep,
+  dependencies: console_dep,
   install: true,
   install_dir: programs_dir,
 )

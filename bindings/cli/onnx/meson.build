@@ -22,7 +22,7 @@ executable(
   'session.cpp',
   link_with: npy_library,
   include_directories: root_include,
-  dependencies: [tenon_cpp_dep, tenon_model_dep, fmt_dep, cli11_dep, json_dep],
+  dependencies: [tenon_cpp_dep, tenon_model_dep, console_dep, cli11_dep, json_dep],
   # The libraries do the work, and CLI11 and the JSON library are slow to optimise.
   override_options: ['optimization=1', 'unity_size=9'],
   install: true,

@@ -1,61 +1,20 @@
 #include "bindings/cli/onnx/output.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cctype>
-#include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <system_error>
+
 #include <vector>
+#include "bindings/console/files.h"
 
 namespace tenon::cli {
 namespace {
 
-// Controls, marks of direction, line separators, surrogates, and what lies past Unicode.
-constexpr std::array<std::pair<char32_t, char32_t>, 8> unprintable{{
-    {0x00, 0x1F},
-    {0x7F, 0x9F},
-    {0x061C, 0x061C},
-    {0x200E, 0x200F},
-    {0x2028, 0x202E},
-    {0x2066, 0x2069},
-    {0xD800, 0xDFFF},
-    {0x110000, 0x1FFFFF},
-}};
-
-bool is_continuation(char byte) {
-  return std::countl_one(static_cast<uint8_t>(byte)) == 1;
-}
-
-// The bytes of the character that `text` starts with, or 0 if it is malformed or unprintable.
-size_t printable_length(std::string_view text) {
-  // The least code that needs each length: a smaller one is a control character's disguise.
-  constexpr std::array<char32_t, 5> least_code{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<uint8_t>(text.front());
-  const size_t ones = std::countl_one(lead);
-  const size_t length = std::max<size_t>(ones, 1);
-  if (ones == 1 || length >= least_code.size() || length > text.size()) {
-    return 0;
-  }
-  char32_t code = lead & (0x7FU >> ones);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!is_continuation(byte)) {
-      return 0;
-    }
-    code = code << 6 | (byte & 0x3F);
-  }
-  const auto holds_code = [&](const auto& range) {
-    return range.first <= code && code <= range.second;
-  };
-  return code < least_code[length] || std::ranges::any_of(unprintable, holds_code) ? 0 : length;
-}
-
 size_t width_of(std::string_view text) {
-  return text.size() - std::ranges::count_if(text, is_continuation);
+  return text.size() - std::ranges::count_if(text, console::is_continuation);
 }
 
 std::string heading(std::string key) {
@@ -66,19 +25,6 @@ std::string heading(std::string key) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length == 0) {
-      shown += fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
-    }
-    shown += text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return shown;
-}
 
 void note(std::string_view message) {
   std::string line;
@@ -148,15 +94,7 @@ std::string write_file(const std::string& folder, const std::string& name,
     throw std::system_error(failure, "cannot create the folder " + folder);
   }
   std::string path = std::filesystem::path(folder) / name;
-  std::ofstream file(path, std::ios::binary);
-  for (const std::string_view piece : pieces) {
-    file << piece;
-  }
-  file.close();
-  if (!file) {
-    const int error = errno;
-    throw std::system_error(error, std::generic_category(), "cannot write " + path);
-  }
+  console::write_whole_file(path, pieces);
   return path;
 }
 

@@ -10,8 +10,11 @@
 #include <string_view>
 #include <utility>
 
+#include "bindings/console/text.h"
+
 namespace tenon::cli {
 
+using console::printable;
 using Json = nlohmann::ordered_json;
 
 // A command line that is wrong whatever the model is.
@@ -23,9 +26,6 @@ template <typename Failure = std::runtime_error, typename... Arguments>
 [[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw Failure(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
-
-// With \xNN for each byte that is not UTF-8, or that could steer a terminal or reorder a line.
-std::string printable(std::string_view text);
 
 // Writes one line to stderr, however many the message has.
 void note(std::string_view message);

@@ -17,6 +17,15 @@ constexpr int64_t newest_opset = 26;
 
 using Kind = Attribute::Kind;
 
+// Callers ask for values by name, and in C such a name would pass for a shorter one.
+std::string_view value_name(std::string_view name) {
+  if (const size_t end = name.find('\0'); end != std::string_view::npos) {
+    fail(TN_ERROR_INVALID_DATA, "the name of a value has a null character after '{}'",
+         name.substr(0, end));
+  }
+  return name;
+}
+
 std::string_view usual_domain(std::string_view domain) {
   return domain == "ai.onnx" ? "" : domain;
 }
@@ -85,7 +94,7 @@ ValueInfo read_value_info(std::string_view message) {
   ValueInfo info;
   for (Fields field(message); field.next();) {
     if (field.tag() == 1) {
-      info.name = field.bytes();
+      info.name = value_name(field.bytes());
     } else if (field.tag() == 2) {
       read_type(field.bytes(), info);
     }
@@ -259,7 +268,7 @@ class Parser {
           node.inputs.push_back(field.bytes());
           break;
         case 2:
-          node.outputs.push_back(field.bytes());
+          node.outputs.push_back(value_name(field.bytes()));
           break;
         case 3:
           node.name = field.bytes();

@@ -116,6 +116,17 @@ void bind_sessions(nb::module_& module) {
     return read_property(
         [&](tn_value* out) { return tn_session_query_item(session.get(), name, index, out); });
   });
+  module.def("session_query_bytes", [](const Session& session, const char* name, uint64_t index) {
+    std::string text;
+    invoke([&] {
+      return to_status([&] {
+        tn_value value{};
+        check(tn_session_query_item(session.get(), name, index, &value));
+        text = Value::from_c(value).text();
+      });
+    });
+    return nb::bytes(text.data(), text.size());
+  });
   module.def("session_get_part", [](const Session& session, uint64_t index) {
     return AnyHandle::create<tn_operator>(
         [&](tn_operator** out) { return tn_session_get_part(session.get(), index, out); });

@@ -1,5 +1,6 @@
 """Devices, streams and events."""
 
+import contextlib
 import functools
 import math
 import time
@@ -9,7 +10,7 @@ from typing import Any
 
 from tenon import _native
 from tenon._dtypes import DType
-from tenon._errors import InvalidArgumentError, OutOfRangeError, WaitTimeoutError
+from tenon._errors import Error, InvalidArgumentError, OutOfRangeError, WaitTimeoutError
 from tenon._operator_cache import operator_cache
 
 # A long wait is made of short ones, between which Python can act on Ctrl-C.
@@ -153,6 +154,8 @@ class Stream:
 
     def clear_error(self) -> None:
         """Waits for the work submitted so far, then forgets the stream's failure."""
+        with contextlib.suppress(Error):  # Only a wait in slices can end on Ctrl-C.
+            self.synchronize()
         _native.stream_clear_error(self._handle)
 
     def record(self, event: "Event | None" = None) -> "Event":
@@ -182,6 +185,7 @@ class Event:
 
     def seconds_since(self, start: "Event") -> float:
         """Waits for two timing events, and gives the device's time between them."""
+        start.synchronize()
         self.synchronize()
         return _native.event_elapsed(start._handle, self._handle) / 1e9
 

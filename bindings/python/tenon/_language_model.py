@@ -16,6 +16,10 @@ from tenon._hub import ModelFiles
 
 _LARGEST_ID = np.iinfo(np.int64).max
 
+# A long text is fed in pieces, between which Python can act on Ctrl-C. The library computes this
+# many tokens at a time anyway.
+_PIECE = 256
+
 
 def _to_ids(ids: ArrayLike) -> NDArray[np.int64]:
     array = np.asarray(ids)
@@ -40,7 +44,7 @@ class Sequence:
         self._capacity = capacity
         self._logit_count: int = _native.model_query(model, "vocabulary")
         self._handle: _native.ModelSequence | None = None
-        self._creation = threading.Lock()
+        self._turn = threading.RLock()
 
     @property
     def length(self) -> int:
@@ -50,7 +54,10 @@ class Sequence:
         return length
 
     def feed(self, ids: ArrayLike) -> NDArray[np.float32]:
-        """Appends the tokens, and returns the last one's logits. A failure changes nothing."""
+        """Appends the tokens, and returns the last one's logits.
+
+        A failure changes nothing, and neither does Ctrl-C.
+        """
         return self._append(_to_ids(ids), rows=1).reshape(-1)
 
     def score(self, ids: ArrayLike) -> NDArray[np.float32]:
@@ -60,17 +67,18 @@ class Sequence:
 
     def rewind(self, length: int) -> None:
         """Keeps only the first `length` tokens."""
-        if not 0 <= operator.index(length) <= self.length:
-            raise InvalidArgumentError(f"cannot rewind to {length} of {self.length} tokens")
-        if self._handle is not None:
-            _native.sequence_rewind(self._handle, operator.index(length))
+        with self._turn:
+            if not 0 <= operator.index(length) <= self.length:
+                raise InvalidArgumentError(f"cannot rewind to {length} of {self.length} tokens")
+            if self._handle is not None:
+                _native.sequence_rewind(self._handle, operator.index(length))
 
     def reset(self) -> None:
         self.rewind(0)
 
     def _allocate(self) -> _native.ModelSequence:
         """Creates the cache, if this is the first call."""
-        with self._creation:
+        with self._turn:
             if self._handle is None:
                 capacity = {} if self._capacity is None else {"capacity": self._capacity}
                 options = {"cache": self._cache, **capacity}
@@ -79,8 +87,25 @@ class Sequence:
 
     def _append(self, tokens: NDArray[np.int64], rows: int) -> NDArray[np.float32]:
         logits = np.empty((rows, self._logit_count), np.float32)
-        _native.sequence_feed(self._allocate(), tokens, logits)
+        with self._turn:
+            handle = self._allocate()
+            length = self.length
+            # What is to be refused goes whole, so that the message speaks of the whole.
+            piece = _PIECE if tokens.size > _PIECE and self._takes(tokens) else tokens.size
+            first_row = tokens.size - rows
+            try:
+                for start in range(0, tokens.size, piece):
+                    end = start + piece
+                    own_rows = logits[max(start - first_row, 0) : max(end - first_row, 0)]
+                    _native.sequence_feed(handle, tokens[start:end], own_rows)
+            except BaseException:
+                _native.sequence_rewind(handle, length)
+                raise
         return logits
+
+    def _takes(self, tokens: NDArray[np.int64]) -> bool:
+        room = _native.sequence_query(self._allocate(), "limit") - self.length
+        return bool(tokens.size <= room and tokens.min() >= 0 and tokens.max() < self._logit_count)
 
 
 class LanguageModel(Sequence):

@@ -105,6 +105,12 @@ class InferenceSession:
         else:
             self._handle = _native.session_load(*place, os.fsencode(path_or_bytes), given)
         self._output_names = [name for (name,) in self._read_list("output", "name")]
+        # A name that is not UTF-8 is shown with escapes, and must be found by them.
+        self._exact_names = {
+            name: _native.session_query_bytes(self._handle, f"{role}.name", index)
+            for role in ("input", "output")
+            for index, (name,) in enumerate(self._read_list(role, "name"))
+        }
         self._input_dtypes: dict[str, DType] = {
             name: _native.dtype_name(code)
             for name, code in self._read_list("input", "name", "dtype")
@@ -123,8 +129,9 @@ class InferenceSession:
         inputs = []
         for name, value in input_feed.items():
             (dtype, shape, _), array = self._to_input(name, value)
-            inputs.append((name, (dtype, shape, None), array))
-        results = _native.session_run(self._handle, inputs, names)
+            inputs.append((self._exact_names.get(name, name), (dtype, shape, None), array))
+        exact_names = [self._exact_names.get(name, name) for name in names]
+        results = _native.session_run(self._handle, inputs, exact_names)
         return [
             _as_bf16(name, array) if dtype == "bf16" else array
             for name, (dtype, array) in zip(names, results, strict=True)

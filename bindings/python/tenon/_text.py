@@ -1,5 +1,6 @@
 """Between text and tokens: the tokenizer, chat templates, and decoding as tokens arrive."""
 
+import codecs
 import json
 from collections.abc import Sequence
 from datetime import datetime
@@ -27,7 +28,7 @@ def _read_object(path: Path) -> dict[str, Any]:
 def _find_template(files: ModelFiles, config: dict[str, Any]) -> str | None:
     if path := files.find_optional("chat_template.jinja"):
         try:
-            return path.read_text("utf-8")
+            return path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise InvalidDataError(f"{path} is not UTF-8") from None
     template = config.get("chat_template")
@@ -62,8 +63,9 @@ class Tokenizer:
         path = files.find("tokenizer.json")
         if path is None:
             raise NotFoundError(f"{files.name} has no tokenizer.json")
+        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_buffer(path.read_bytes())
+            self._tokenizer = tokenizers.Tokenizer.from_buffer(content)
         except ValueError as error:
             raise InvalidDataError(f"{path} is not a tokenizer: {error}") from None
         # Some files switch these on, which would change a prompt without a word.

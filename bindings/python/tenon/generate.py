@@ -3,11 +3,13 @@
 import argparse
 import logging
 import os
+import re
 import secrets
 import signal
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from types import FrameType
 
 import tenon
 from tenon._hub import ModelFiles
@@ -15,8 +17,10 @@ from tenon._ranks import Ranks
 from tenon._text import TextStream, Tokenizer
 
 _PROGRAM = "tenon generate"
-# A long prompt is fed in pieces, between which Python can act on Ctrl-C.
-_PROMPT_PIECE = 512
+# What could steer a terminal or reorder a line, or is a byte that is not UTF-8.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\udc80-\udcff]"
+)
 
 
 def _positive(text: str) -> int:
@@ -59,13 +63,36 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _printable(text: str) -> str:
+    def escape(match: re.Match[str]) -> str:
+        return "".join(f"\\x{byte:02x}" for byte in match[0].encode(errors="surrogateescape"))
+
+    return _UNPRINTABLE.sub(escape, text)
+
+
 def _report(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    # In a locale that is not UTF-8, the bytes of a path have come in undecoded.
+    text = message.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    sys.stderr.buffer.write(f"{_printable(text)}\n".encode())
+    sys.stderr.buffer.flush()
+
+
+class _LogReporter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _report(f"{_PROGRAM}: {record.getMessage()}")
 
 
 def _write(text: str) -> None:
-    sys.stdout.buffer.write(text.encode())
+    """A pipe or a file gets exactly what the model wrote."""
+    shown = _printable(text.replace("\r", "")) if sys.stdout.isatty() else text
+    sys.stdout.buffer.write(shown.encode())
     sys.stdout.buffer.flush()
+
+
+def _on_ctrl_c(action: Callable[[int, FrameType | None], object] | signal.Handlers) -> None:
+    """A command that a shell started in the background goes on ignoring it."""
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, action)
 
 
 def _make_sampler(arguments: argparse.Namespace) -> tuple[tenon.Sampler, int | None]:
@@ -95,7 +122,8 @@ def _decode_options(arguments: argparse.Namespace) -> None:
 
 def _read_prompt(argument: str, ranks: Ranks) -> str:
     raw = sys.stdin.buffer.read() if argument == "-" and ranks.is_first else os.fsencode(argument)
-    prompt = _decode(ranks.bytes_of_first(raw), "the prompt")
+    # To a model, a carriage return is one more token, which a file from Windows does not mean.
+    prompt = _decode(ranks.bytes_of_first(raw), "the prompt").replace("\r\n", "\n")
     if not prompt:
         raise tenon.InvalidArgumentError("the prompt is empty")
     return prompt
@@ -137,8 +165,7 @@ class _Generation:
 
     def _next(self, ids: list[int], phase: str) -> int:
         start = time.perf_counter()
-        for first in range(0, max(len(ids), 1), _PROMPT_PIECE):
-            logits = self._sequence.feed(ids[first : first + _PROMPT_PIECE])
+        logits = self._sequence.feed(ids)
         token = self._ranks.number_of_first(self._sampler.sample(logits))
         self._seconds[phase] += time.perf_counter() - start
         self._fed[phase] += len(ids)
@@ -185,10 +212,12 @@ def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler, new_seed: i
     if arguments.echo:
         write(f"{prompt}\n" if is_chat else prompt)
     try:
+        _on_ctrl_c(signal.default_int_handler)  # so that the line is ended
         for token in generation.tokens(ids, limit, end_tokens):
             write(stream.add(token))
             count += 1
     finally:
+        _on_ctrl_c(signal.SIG_DFL)
         write(stream.rest() + "\n")
 
     if count == arguments.max_tokens:
@@ -199,12 +228,12 @@ def _generate(arguments: argparse.Namespace, sampler: tenon.Sampler, new_seed: i
 
 
 def main() -> int:
-    """Exits with 1 for a failure, 2 for bad usage, and as a shell reports SIGINT and SIGPIPE."""
+    """Exits with 1 for a failure, 2 for bad usage, and as a shell reports SIGPIPE."""
+    # Python would act on it only once a model had loaded.
+    _on_ctrl_c(signal.SIG_DFL)
     parser = _parser()
     arguments = parser.parse_args()
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter(f"{_PROGRAM}: %(message)s"))
-    logging.getLogger("tenon").addHandler(handler)
+    logging.getLogger("tenon").addHandler(_LogReporter())
     try:
         sampler, new_seed = _make_sampler(arguments)
     except tenon.InvalidArgumentError as error:
@@ -213,7 +242,9 @@ def main() -> int:
     try:
         _generate(arguments, sampler, new_seed)
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        # A shell stops its script only if the command died of the signal.
+        _on_ctrl_c(signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
     except BrokenPipeError:
         _discard_output()
         return 128 + signal.SIGPIPE

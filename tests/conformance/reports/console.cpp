@@ -5,9 +5,12 @@
 
 #include <cstdio>
 
+#include "bindings/console/text.h"
+
 namespace tenon::conformance {
 namespace {
 
+using console::printable;
 using Clock = std::chrono::steady_clock;
 
 // A terminal redraws one line. A log gains one now and then.
@@ -36,7 +39,7 @@ void Console::show(const Result& result) {
   if (is_bad(result.outcome)) {
     erase_progress();
     fmt::print("{}: {}\n  {}\n  replay: {}\n", name_of(result.outcome), result.name,
-               printable(result.message), report_.replay(result.name));
+               console::printable_lines(result.message), printable(report_.replay(result.name)));
     std::fflush(stdout);
   }
   if (Clock::now() - last_progress_ < (terminal_ ? terminal_interval : log_interval)) {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "tests/conformance/reports/report.h"
@@ -9,10 +8,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int json_format = 1;
-
-std::string dump(const Json& value, int indent) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 Json case_entry(const Report& report, const Result& result) {
   Json entry = {{"name", result.name}, {"outcome", name_of(result.outcome)}};
@@ -31,18 +26,6 @@ Json case_entry(const Report& report, const Result& result) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string result(text);
-  std::ranges::replace_if(
-      result,
-      [](unsigned char letter) { return (letter < ' ' && letter != '\n') || letter == 0x7F; }, ' ');
-  if (std::ranges::all_of(result, [](unsigned char letter) { return letter < 0x80; })) {
-    return result;
-  }
-  // Writing JSON replaces whatever is not UTF-8.
-  return Json::parse(dump(result, -1)).get<std::string>();
-}
 
 std::string to_json(const Report& report) {
   Json root;
@@ -67,7 +50,7 @@ std::string to_json(const Report& report) {
   for (const Result& result : report.results) {
     cases.push_back(case_entry(report, result));
   }
-  return dump(root, 1) + "\n";
+  return root.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace tenon::conformance

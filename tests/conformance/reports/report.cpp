@@ -6,6 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "bindings/console/text.h"
+
 namespace tenon::conformance {
 namespace {
 
@@ -141,7 +143,7 @@ std::string shell_quoted(std::string_view word) {
 
 std::string escaped(std::string_view text) {
   std::string result;
-  for (const char letter : printable(text)) {
+  for (const char letter : console::printable_lines(text)) {
     if (std::string_view("&<>\"'\n").find(letter) == std::string_view::npos) {
       result += letter;
     } else {

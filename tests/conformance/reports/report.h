@@ -62,8 +62,6 @@ struct Report {
 
 std::string shell_quoted(std::string_view word);
 
-// Valid UTF-8 with no control characters but newlines, whatever a driver wrote.
-std::string printable(std::string_view text);
 // The same, and safe in the text and the attributes of XML and HTML.
 std::string escaped(std::string_view text);
 

@@ -100,7 +100,7 @@ TEST_CASE("no text of a driver's, a schema's or a waiver's can break a report") 
   report.device = {hostile, hostile, hostile};
   report.command = report.replay_stem = report.tenon_version = hostile;
   for (const std::string& text : {to_html(report), to_junit(report)}) {
-    CHECK(contains(text, "&#60;script&#62;&#34;&#39;&#38; \xEF\xBF\xBD"));
+    CHECK(contains(text, "&#60;script&#62;&#34;&#39;&#38;\\x01\\xff"));
     CHECK_FALSE(contains(text, "<script"));
     CHECK_FALSE(contains(text, "<sup><"));
     CHECK(text.find_first_of("\x01\xFF") == std::string::npos);

@@ -73,6 +73,20 @@ TEST_CASE("a registered operator is listed, takes symbolic shapes and runs throu
                [] { Operator(Rig().device, {"acme.twice"}); });
 }
 
+TEST_CASE("a schema may have a byte-order mark and CRLF") {
+  std::string schema = "\xEF\xBB\xBF";
+  for (const char letter : std::string_view(twice_schema)) {
+    schema += letter == '\n' ? "\r\n" : std::string(1, letter);
+  }
+  const Rig rig;
+  tn_operator_definition definition = twice();
+  definition.schema = schema.c_str();
+  definition.expand = expand_twice;
+  add_to(rig, definition);
+  const Operator op(rig.device, {"acme.twice", {f32({2})}});
+  CHECK(rig.run(op, {rig.upload({1, 2})}) == Floats{1, 2, 1, 2});
+}
+
 TEST_CASE("a host function runs directly on host memory, and by fallback elsewhere") {
   for (const std::string name : {"reference", "mock"}) {
     int releases = 0;

@@ -2,10 +2,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <thread>
 
 #include "tests/unit/hal/rig.h"
 
@@ -102,6 +104,38 @@ TEST_CASE("a static object may use and release its handles after main") {
     late.rig.emplace("cpu", NamedValues(), NamedValues{{"asynchronous", 1}});
     return adds(*late.rig) && multiplies_inline(*late.rig);
   }));
+}
+
+TEST_CASE("a program may exit with work in flight, and keeps its status") {
+  for (const char* name : {"cpu", "sim"}) {
+    CAPTURE(name);
+    CHECK(holds_in_child([&]() -> bool {
+      static const Rig* const rig = new Rig(name, {}, {{"asynchronous", 1}});
+      const Operator matmul(rig->device, {"matmul", {f32({256, 256}), f32({256, 256})}});
+      const Memory input = rig->upload(Floats(256 * 256, 1));
+      const Memory output = rig->poisoned(256 * 256);
+      for (int launch = 0; launch < 2000; ++launch) {
+        matmul.launch(rig->stream, {input, input}, {output});
+      }
+      std::exit(0);
+    }));
+  }
+}
+
+TEST_CASE("Ctrl-C ends a program that is waiting for a device") {
+  fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    std::signal(SIGINT, SIG_DFL);
+    const Rig rig("sim", {{"delay_us", 60'000'000}});
+    const Memory memory = rig.poisoned(1);
+    std::thread([] { kill(getpid(), SIGINT); }).detach();
+    _exit(tn_stream_synchronize(rig.stream.get(), TN_WAIT_FOREVER));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGINT));
 }
 
 TEST_CASE("TENON_TRACE gives whole JSON with a span for each node, however the process ends") {
