@@ -80,9 +80,11 @@ template <bool Centred>
   const auto normalized = [&](int64_t first, int64_t count) {
     return first_lanes((load(row.x + first, count) - head - rest) * scale, count, Floats{});
   };
+  // Adding zero rounds the product. Otherwise it could fuse with the subtraction of the average
+  // below, which is of rounded products, and `scale` would magnify what is left of equal ones.
   const auto weighted = [&](int64_t first, int64_t count) {
     const Floats gradient = load(row.gradient + first, count);
-    return row.weight == nullptr ? gradient : gradient * load(row.weight + first, count);
+    return row.weight == nullptr ? gradient : gradient * load(row.weight + first, count) + 0.0F;
   };
 
   Floats sums{};
