@@ -1,6 +1,7 @@
 // Drives a target with libFuzzer, which names the functions below and has `main`.
 // NOLINTBEGIN(readability-identifier-naming)
 #include <fmt/core.h>
+#include <sanitizer/lsan_interface.h>
 
 #include <algorithm>
 #include <csignal>
@@ -48,8 +49,10 @@ TN_EXPORT int LLVMFuzzerInitialize(int* count, char*** arguments) {
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try_input(*target, {reinterpret_cast<const char*>(data), size});
-  // libFuzzer's own limit is by the wall clock. This signal asks it to stop.
+  // libFuzzer's own limit is by the wall clock. This signal asks it to stop, which it does without
+  // looking for leaks.
   if (std::clock() > deadline) {
+    __lsan_do_leak_check();
     std::raise(SIGUSR1);
   }
   return 0;
