@@ -159,6 +159,12 @@ tn_tensor_type View::evaluate(std::span<const int64_t> symbols) const {
     }
   }
   make_canonical(type);
+  // A driver is asked for plans before any memory is bound, and may step once past an axis's end.
+  constexpr int64_t widest_span = int64_t{1} << 61;
+  if (type.layout == TN_LAYOUT_STRIDED && extent_of(type).size() > widest_span) {
+    invalid("with the strides {}, {} spans more than the limit of 2^61 bytes", to_text(strides),
+            text());
+  }
   if (private_layout != 0) {
     type.layout = private_layout;
   }

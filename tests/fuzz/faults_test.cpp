@@ -40,6 +40,15 @@ TEST_CASE("planning a convolution takes no memory in step with its weights") {
   CHECK(onnx_refusal("ConvTranspose f32[1,1099511627776,3] f32[1099511627776,2,3]") == "");
 }
 
+TEST_CASE("strides that would overflow reach no driver") {
+  const auto plan_copy = [](int64_t stride) {
+    return Operator(shared_cpu(), {"copy", {strided(TN_U8, {2, 2}, {1, stride})}});
+  };
+  CHECK_NOTHROW(plan_copy(int64_t{1} << 60));
+  CHECK_THROWS_WITH(plan_copy(int64_t{1} << 62), Contains("more than the limit of 2^61 bytes"));
+  CHECK_THROWS_WITH(plan_copy(INT64_MAX), Contains("overflows"));
+}
+
 TEST_CASE("the long axes of an empty tensor take no time") {
   CHECK(onnx_refusal("NonMaxSuppression f32[1000000,0,4]{} f32[1000000,1000000,0]{}") == "");
 }
