@@ -23,7 +23,7 @@ def make_parser(description: str | None, *, epochs: int, batch: int) -> argparse
 
 
 def start(options: argparse.Namespace) -> None:
-    paddle.set_device(options.device)
+    paddle.device.set_device(options.device)
     paddle.seed(options.seed)
 
 

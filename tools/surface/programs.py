@@ -108,7 +108,7 @@ def _member_facts(name: str, member: Any) -> Facts:
 def python_facts(root: Path) -> Facts:
     """It imports the built package. Of a part that needs a framework, it has only the names."""
     package = importlib.import_module("tenon")
-    facts = {}
+    facts: Facts = {}
     for member in package.__all__:
         facts |= _member_facts(f"tenon.{member}", getattr(package, member))
     folder = root / "bindings/python/tenon"

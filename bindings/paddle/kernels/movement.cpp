@@ -25,6 +25,7 @@ void copy_to_declared(const Term& x, Result& out) {
 // Writes through a view of the memory that `out` has. The offset is in bytes.
 void copy_to_view(const phi::CustomContext& context, const Tensor& x, const Dims& shape,
                   const Dims& strides, int64_t offset, Tensor* out) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): `out` may be x itself
   const Tensor source = x;
   phi::DenseTensorMeta meta = source.meta();
   meta.dims = common::make_ddim(shape);

@@ -22,6 +22,12 @@ Term with_axes(const Term& reduced, const Term& x, const Dims& axes) {
   return reduced.reshape(shape);
 }
 
+// How many elements of x go into each of a reduction's.
+double terms_in_each(const Term& reduced, const Term& x) {
+  return static_cast<double>(x.count()) /
+         static_cast<double>(std::max<int64_t>(reduced.count(), 1));
+}
+
 void sum(const Term& x, const Integers& axes, DType /*dtype*/, bool /*keeps*/, Result& out) {
   out = x.to(out.dtype() == TN_BOOL ? TN_I64 : out.dtype()).reduce("sum", reduced_axes(x, axes));
 }
@@ -37,7 +43,7 @@ void mean(const Term& x, const Integers& axes, bool /*keeps*/, Result& out) {
 
 void mean_gradient(const Term& x, const Wide& dout, const Integers& axes, bool /*keeps*/,
                    bool is_all, Result& dx) {
-  const auto count = static_cast<double>(x.count() / std::max<int64_t>(dout.count(), 1));
+  const double count = terms_in_each(dout, x);
   dx = with_axes(dout / count, x, reduced_axes(x, axes, is_all)).broadcast(x.shape());
 }
 
@@ -99,8 +105,7 @@ void log_sum_exp_gradient(const Wide& x, const Wide& out, const Wide& dout, cons
 
 // What the squared distances from the mean are divided by.
 double freedom(const Term& x, const Term& mean, double correction) {
-  return std::max(static_cast<double>(x.count() / std::max<int64_t>(mean.count(), 1)) - correction,
-                  0.0);
+  return std::max(terms_in_each(mean, x) - correction, 0.0);
 }
 
 template <bool takes_root>
