@@ -80,7 +80,7 @@ class Build:
         call([*setup, *again, *options, self.folder], CCACHE)
         stamp.write_text(json.dumps(current))
 
-    def compile(self, targets: Sequence[str] = ("all",)) -> None:
+    def compile(self, targets: Sequence[str] = ("all", "meson-test-prereq")) -> None:
         ninja: Command = ["ninja", "-C", self.folder, f"-j{JOBS}"]
         with lock("build"):
             if "no work to do" in output_of([*ninja, "-n", *targets]):
