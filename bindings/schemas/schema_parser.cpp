@@ -59,10 +59,17 @@ std::vector<std::string> texts(View list) {
   return result;
 }
 
+int64_t integer(View view) {
+  if (!view.is_integer()) {
+    reject("a size or an attribute must be an integer, and is not");
+  }
+  return view.as_integer()->get();
+}
+
 Dims integers(View list) {
   Dims result;
   for (const View item : items(list)) {
-    result.push_back(item.value_or(int64_t{0}));
+    result.push_back(integer(item));
   }
   return result;
 }
@@ -115,7 +122,7 @@ Value parse_value(View view, std::string_view type) {
   if (view.is_boolean()) {
     return view.value_or(false);
   }
-  return view.value_or(int64_t{0});
+  return integer(view);
 }
 
 std::vector<Operand> parse_operands(View list) {
@@ -128,7 +135,7 @@ std::vector<Operand> parse_operands(View list) {
                         .domain = range(item["domain"]),
                         .finite = item["finite"].value_or(false),
                         .indexes = text(item["indexes"]),
-                        .axis = item["axis"].value<int64_t>(),
+                        .axis = item["axis"].value_exact<int64_t>(),
                         .except = text(item["except"]),
                         .counts = text(item["counts"]),
                         .overwrites = text(item["overwrites"])});

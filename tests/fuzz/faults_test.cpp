@@ -9,7 +9,8 @@ namespace {
 
 using doctest::Contains;
 
-doctest::String schema_refusal(std::string_view types, std::string_view attributes) {
+doctest::String schema_refusal(std::string_view types, std::string_view attributes,
+                               std::string_view size = "2") {
   constexpr const char* text = R"(schema
 format = 1
 [[operator]]
@@ -21,17 +22,18 @@ inputs = [{{ name = "x", type = "T" }}]
 outputs = [{{ name = "y", type = "T" }}]
 attributes = [{}]
 tolerance.kind = "exact"
-cases = [{{ inputs.x = [2] }}])";
-  return refusal(small_files_target, fmt::format(text, types, attributes));
+cases = [{{ inputs.x = [{}] }}])";
+  return refusal(small_files_target, fmt::format(text, types, attributes, size));
 }
 
-TEST_CASE("a user's schema must fit the shape rule that it borrows") {
+TEST_CASE("a user's schema must be sound, and fit the shape rule that it borrows") {
   const std::string shape = "{ name = 'shape', type = 'dims', default = [2] }";
   CHECK(schema_refusal("'f32'", shape) == "");
   CHECK(schema_refusal("'f32'", "{ name = 'shape', type = 'real', default = 2.0 }") ==
         Contains("another type than the shape rule reshape takes"));
   CHECK(schema_refusal("'f32'", shape + "," + shape) == Contains("two attributes are named shape"));
   CHECK(schema_refusal("", shape) == Contains("T lists no dtypes"));
+  CHECK(schema_refusal("'f32'", shape, "1e19") == Contains("must be an integer"));
 }
 
 TEST_CASE("planning a convolution takes no memory in step with its weights") {
