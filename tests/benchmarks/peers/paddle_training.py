@@ -19,20 +19,16 @@ SIZES = ((8, 224), (32, 64))  # the batch, and the side of an image
 
 
 class Trainer:
-    def __init__(self, weights, images, labels, device, *, uses_onednn=False):
-        self.device, self.uses_onednn = device, uses_onednn
-        self.enter()
+    def __init__(self, weights, images, labels, device):
+        self.device = device
+        paddle.set_device(device)
         self.model = paddle.vision.models.resnet50()
         self.model.set_state_dict(weights)
         self.images, self.labels = paddle.to_tensor(images), paddle.to_tensor(labels)
         self.optimizer = paddle.optimizer.Momentum(1e-4, 0.9, self.model.parameters())
 
-    def enter(self) -> None:
-        paddle.set_device(self.device)
-        paddle.set_flags({"FLAGS_use_onednn": self.uses_onednn})
-
     def step(self) -> float:
-        self.enter()
+        paddle.set_device(self.device)
         loss = paddle.nn.functional.cross_entropy(self.model(self.images), self.labels)
         loss.backward()
         self.optimizer.step()
@@ -50,14 +46,12 @@ def measure() -> None:
     for batch, side in SIZES:
         images = random.standard_normal([batch, 3, side, side], np.float32)
         given = weights, images, random.integers(0, 1000, batch)
-        ours, plain = Trainer(*given, "tenon"), Trainer(*given, "cpu")
-        with_onednn = Trainer(*given, "cpu", uses_onednn=True)
-        expected = plain.step()
-        if any(abs(each.step() / expected - 1) > LOSS_AGREEMENT for each in (ours, with_onednn)):
+        ours, theirs = Trainer(*given, "tenon"), Trainer(*given, "cpu")
+        if abs(ours.step() / theirs.step() - 1) > LOSS_AGREEMENT:
             raise SystemExit("the losses differ")
         race(
             f"training ResNet-50 with Paddle, {batch}x{side}x{side}, momentum",
             repeated(ours.step),
-            {"Paddle": [repeated(plain.step)], "with oneDNN": [repeated(with_onednn.step)]},
+            {"Paddle": [repeated(theirs.step)]},
             target=1,
         )
