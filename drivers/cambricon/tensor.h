@@ -3,6 +3,7 @@
 
 #include <tenon/types.h>
 
+#include <cstddef>
 #include <vector>
 
 namespace tenon::cambricon {

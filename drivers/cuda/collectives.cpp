@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "drivers/cuda/device.h"
 #include "drivers/cuda/nccl_api.h"
