@@ -150,6 +150,10 @@ def test_a_planted_break_of_python_is_found(root, monkeypatch):
     assert {"tenon.devices kind cannot be added", "tenon.Tensor.numpy is gone"} <= set(found)
 
 
+def test_an_attribute_of_an_instance_is_recorded(root):
+    assert {"tenon.Device.stream", "tenon.Communicator.rank"} <= set(programs.python_facts(root))
+
+
 def test_a_function_cannot_join_a_released_version(build_dir):
     current = programs.symbol_facts(build_dir)
     recorded = facts.read(LATEST / "symbols.txt")

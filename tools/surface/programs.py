@@ -83,6 +83,16 @@ def _signature_facts(name: str, function: Any) -> Facts:
     return facts
 
 
+def _attributes_of(owner: type) -> set[str]:
+    """Those of the class, and those that its methods give an instance."""
+    names = {*vars(owner), *inspect.get_annotations(owner)}
+    for method in filter(inspect.isfunction, vars(owner).values()):
+        # The methods that a dataclass generates have no source.
+        if Path(inspect.getfile(inspect.unwrap(method))).is_file():
+            names |= set(re.findall(r"\bself\.(\w+)(?::[^=\n]+)? = ", inspect.getsource(method)))
+    return names
+
+
 def _member_facts(name: str, member: Any) -> Facts:
     facts = {name: ""}
     if inspect.isfunction(member):
@@ -96,7 +106,7 @@ def _member_facts(name: str, member: Any) -> Facts:
             facts[f"{name} is-{base.__name__}"] = ""
     for owner in member.__mro__:
         if owner.__module__.startswith("tenon"):
-            for key in sorted({*vars(owner), *inspect.get_annotations(owner)}):
+            for key in sorted(_attributes_of(owner)):
                 value = getattr(member, key, None)
                 if key in INCIDENTAL or (key == "__init__" and member.__name__ in GIVEN):
                     continue
