@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "bindings/models/decoder_graph.h"
 #include "bindings/models/folder.h"
@@ -9,6 +10,14 @@
 #include "bindings/models/stored_constant.h"
 
 namespace tenon::models {
+namespace {
+
+bool has_dtype(const Device& device, tn_dtype dtype) {
+  const std::vector<int64_t> dtypes = device.query("dtypes").integers();
+  return std::ranges::find(dtypes, int64_t{dtype}) != dtypes.end();
+}
+
+}  // namespace
 
 Model::Model(Runtime runtime, Device device, const std::string& folder, ModelSettings settings)
     : runtime_(std::move(runtime)),

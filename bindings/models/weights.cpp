@@ -249,9 +249,4 @@ Weights read_weights(const std::string& folder, const Config& config, const Shar
   return WeightReader(folder, config, share, format).read();
 }
 
-bool has_dtype(const Device& device, tn_dtype dtype) {
-  const std::vector<int64_t> dtypes = device.query("dtypes").integers();
-  return std::ranges::find(dtypes, int64_t{dtype}) != dtypes.end();
-}
-
 }  // namespace tenon::models

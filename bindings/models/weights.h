@@ -65,6 +65,4 @@ struct Weights {
 Weights read_weights(const std::string& folder, const Config& config, const Share& share,
                      WeightFormat format);
 
-bool has_dtype(const Device& device, tn_dtype dtype);
-
 }  // namespace tenon::models

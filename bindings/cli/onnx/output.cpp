@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <system_error>
-
 #include <vector>
+
 #include "bindings/console/files.h"
 
 namespace tenon::cli {

@@ -129,7 +129,7 @@ struct Lowering {
   std::string_view domain = {};  // ONNX's own by default
 };
 
-// Each family of operators has a function that appends to this, and a line in lowerings.cpp.
+// Each family of operators has a function that appends to this: see operators/operators.h.
 using Lowerings = std::vector<Lowering>;
 
 }  // namespace tenon::models::onnx

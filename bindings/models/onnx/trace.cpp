@@ -71,7 +71,10 @@ tn_tensor_type Trace::type_of(const Record& record) const {
 }
 
 Tensor Trace::input(tn_dtype dtype, Shape shape) {
-  return add({dtype, std::move(shape), Dependence::data, 0, nullptr, {}, {}, slot_count_++});
+  return add({.dtype = dtype,
+              .shape = std::move(shape),
+              .dependence = Dependence::data,
+              .slot = slot_count_++});
 }
 
 Tensor Trace::weight(const Weight& weight) {
@@ -97,7 +100,10 @@ Tensor Trace::constant(tn_dtype dtype, const Dims& shape, std::string bytes) {
 
 Tensor Trace::known(tn_dtype dtype, Shape shape, Shape elements) {
   const Dependence dependence = are_static(elements) ? Dependence::none : Dependence::sizes;
-  return add({dtype, std::move(shape), dependence, 0, nullptr, std::move(elements)});
+  return add({.dtype = dtype,
+              .shape = std::move(shape),
+              .dependence = dependence,
+              .elements = std::move(elements)});
 }
 
 Tensors Trace::node(std::string_view name, const Tensors& inputs, const Settings& settings,

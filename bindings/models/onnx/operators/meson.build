@@ -4,6 +4,7 @@ onnx_operator_sources = files(
   'contrib_attention.cpp',
   'contrib_quantization.cpp',
   'convolution.cpp',
+  'einsum.cpp',
   'elementwise.cpp',
   'formulas.cpp',
   'indexing.cpp',
@@ -20,4 +21,5 @@ onnx_operator_sources = files(
   'sampling.cpp',
   'signal.cpp',
   'trigonometry.cpp',
+  'window.cpp',
 )

@@ -8,6 +8,7 @@ void define_operators(Lowerings& lowerings) {
   define_contrib_attention(lowerings);
   define_contrib_quantization(lowerings);
   define_convolution(lowerings);
+  define_einsum(lowerings);
   define_elementwise(lowerings);
   define_indexing(lowerings);
   define_losses(lowerings);

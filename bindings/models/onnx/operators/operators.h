@@ -13,6 +13,7 @@ void define_attention(Lowerings& lowerings);
 void define_contrib_attention(Lowerings& lowerings);
 void define_contrib_quantization(Lowerings& lowerings);
 void define_convolution(Lowerings& lowerings);
+void define_einsum(Lowerings& lowerings);
 void define_elementwise(Lowerings& lowerings);
 void define_indexing(Lowerings& lowerings);
 void define_losses(Lowerings& lowerings);

@@ -72,13 +72,13 @@ Tensor area_tangent(const Tensor& x) {
   return (unary("log1p", x) - unary("log1p", -x)) * 0.5;
 }
 
-struct Formula {
+struct SpeltOut {
   std::string_view name;
   int64_t since;
   Tensor (*compute)(const Tensor& x);
 };
 
-constexpr Formula formulas[] = {
+constexpr SpeltOut functions[] = {
     {"Acos", 7, arc_cosine},        {"Acosh", 9, area_cosine},    {"Asin", 7, arc_sine},
     {"Asinh", 9, area_sine},        {"Atan", 7, arc_tangent},     {"Atanh", 9, area_tangent},
     {"Cosh", 9, hyperbolic_cosine}, {"Sinh", 9, hyperbolic_sine}, {"Tan", 7, tangent},
@@ -87,12 +87,12 @@ constexpr Formula formulas[] = {
 }  // namespace
 
 void define_trigonometry(Lowerings& lowerings) {
-  for (const Formula& formula : formulas) {
-    const auto lower = [&formula](Node& node) {
+  for (const SpeltOut& function : functions) {
+    const auto lower = [&function](Node& node) {
       const Tensor x = node.input(0);
-      node.output(formula.compute(widened(x)).cast(x.dtype()));
+      node.output(function.compute(widened(x)).cast(x.dtype()));
     };
-    lowerings.push_back({formula.name, formula.since, lower});
+    lowerings.push_back({function.name, function.since, lower});
   }
 }
 

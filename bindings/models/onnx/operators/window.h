@@ -27,6 +27,8 @@ struct Window {
   Integers after;
 };
 
+// An attribute of `count` entries, which default to the least that is allowed.
+Integers read_entries(const NodeInfo& node, std::string_view name, size_t count, int64_t least);
 std::string_view read_auto_pad(const NodeInfo& node);
 Shape spatial_shape(const Tensor& x);
 // Drivers plan for each place of the longest axis that the symbols allow, which for a product of
@@ -44,7 +46,7 @@ struct Taps {
 // `counts` has the number of windows along each axis.
 Taps window_taps(const Node& node, const Window& window, const Shape& image, const Shape& counts);
 
-// The convolution that a node's attributes describe. The bias may be left out.
+// The convolution that a node's attributes describe. The bias may be left out. In convolution.cpp.
 Tensor convolve(const NodeInfo& node, const Tensor& x, const Tensor& weight, const Tensor& bias);
 
 }  // namespace tenon::models::onnx
