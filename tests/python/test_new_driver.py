@@ -27,12 +27,18 @@ def test_the_project_is_short_and_carries_its_name(cli, tmp_path):
     [
         *((name, "lower-case") for name in ("", "Acme", "2x", "_x", "a-b", "a/b", "..", "é", "-f")),
         ("a" * 65, "the most is 64"),
-        ("reference", "already has a driver"),
     ],
 )
 def test_a_bad_name_is_refused(cli, tmp_path, name, cause):
     assert cause in cli("new-driver", name, cwd=tmp_path, status=1).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_name_of_every_shipped_driver_is_refused(cli, root, tmp_path):
+    names = {path.parent.name for path in root.glob("drivers/*/meson.build")} - {"common"}
+    assert "cpu" in names
+    for name in names:
+        assert "already has a driver" in cli("new-driver", name, cwd=tmp_path, status=1).stderr
 
 
 def test_nothing_is_overwritten(cli, tmp_path):

@@ -31,7 +31,8 @@ constexpr std::string_view usage =
 constexpr std::string_view placeholder = "mychip";
 // The template's description, which holds the name, must fit in tn_driver_device_info.
 constexpr size_t longest_name = 64;
-constexpr std::array shipped_drivers = {"cpu", "cuda", "opencl", "reference", "sim"};
+constexpr std::array shipped_drivers = {"ascend", "cambricon", "cpu",       "cuda", "kunlun",
+                                        "mpi",    "opencl",    "reference", "sim"};
 
 void check_name(std::string_view name) {
   constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789_";
