@@ -60,6 +60,13 @@ def with_shape(shape):
     return with_header(f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}")
 
 
+def test_the_path_of_the_only_input_may_hold_an_equals_sign(run, echo, tmp_path):
+    (tmp_path / "seed=1").mkdir()
+    np.save(tmp_path / "seed=1/x.npy", normal(2, 3))
+    [result] = run(echo, "seed=1/x.npy")[0].values()
+    np.testing.assert_array_equal(result, normal(2, 3))
+
+
 def test_outputs_are_written_and_summarised(cli, tmp_path):
     nodes = [node("MatMul", "x w", "product"), node("Div", "product d", "y")]
     x, w, d = normal(2, 4), normal(4, 3, seed=1), np.float32([2, 0, np.nan])

@@ -6,8 +6,10 @@
 #include <cfloat>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <set>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "bindings/cli/onnx/npy.h"
@@ -86,7 +88,7 @@ std::string names_of(const Declared& inputs) {
   return names.empty() ? "none" : names;
 }
 
-// The name and the path in NAME=FILE, either of which may hold '='.
+// The name and the path in NAME=FILE, either of which may hold '='. So may a FILE alone.
 std::pair<std::string, std::string> split_file_word(const Declared& inputs,
                                                     const std::string& word) {
   size_t sign = word.find('=');
@@ -95,7 +97,8 @@ std::pair<std::string, std::string> split_file_word(const Declared& inputs,
       sign = std::max(sign, input.name.size());
     }
   }
-  if (sign != std::string::npos) {
+  std::error_code unreadable;
+  if (sign != std::string::npos && !std::filesystem::exists(word, unreadable)) {
     return {word.substr(0, sign), word.substr(sign + 1)};
   }
   if (inputs.size() != 1) {
