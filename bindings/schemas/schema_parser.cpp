@@ -66,7 +66,17 @@ int64_t integer(View view) {
   return view.as_integer()->get();
 }
 
+double real(View view) {
+  if (!view.is_number()) {
+    reject("a bound, a tolerance or an attribute must be a number, and is not");
+  }
+  return view.is_integer() ? static_cast<double>(integer(view)) : view.as_floating_point()->get();
+}
+
 Dims integers(View list) {
+  if (!list.is_array()) {
+    reject("a shape must be a list, and is not");
+  }
   Dims result;
   for (const View item : items(list)) {
     result.push_back(integer(item));
@@ -75,10 +85,13 @@ Dims integers(View list) {
 }
 
 std::optional<Range> range(View view) {
-  if (!view.is_array()) {
+  if (!view) {
     return std::nullopt;
   }
-  return Range{view[0].value_or(0.0), view[1].value_or(0.0)};
+  if (items(view).size() != 2) {
+    reject("a domain must be a list of two numbers, and is not");
+  }
+  return Range{real(view[0]), real(view[1])};
 }
 
 bool belongs(tn_dtype dtype, std::string_view group) {
@@ -111,7 +124,7 @@ Value parse_value(View view, std::string_view type) {
     return dtype_from_name(text(view));
   }
   if (type == "real") {
-    return view.value_or(0.0);
+    return real(view);
   }
   if (view.is_string()) {
     return text(view);
@@ -220,7 +233,7 @@ Schema parse_table(View root) {
                 .in_place = texts(root["in_place"]),
                 .updates = text(root["updates"]),
                 .tolerance = {.kind = text(tolerance["kind"]),
-                              .ulps = tolerance["ulps"].value_or(0.0),
+                              .ulps = tolerance["ulps"] ? real(tolerance["ulps"]) : 0,
                               .length = text(tolerance["length"])}};
   for (const std::string& output : keys(tolerance["cancels"])) {
     schema.tolerance.cancels[output] = text(tolerance["cancels"][output]);

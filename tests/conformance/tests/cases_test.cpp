@@ -95,6 +95,13 @@ TEST_CASE("a mistake in a schema's cases is named") {
                     "the schema 'twice': a case names the unknown input 'y'");
   CHECK_THROWS_WITH(schemas::parse_schema(head + "cases = [{ input = {} }]"),
                     "the schema 'twice': a case has the unknown key 'input'");
+  CHECK_THROWS_WITH(schemas::parse_schema(head + "cases = [{ inputs.x = 2 }]"),
+                    doctest::Contains("a shape must be a list"));
+  CHECK_THROWS_WITH(schemas::parse_schema(head + "cases = [{ inputs.x = [2], domains.x = [1] }]"),
+                    doctest::Contains("a list of two numbers"));
+  CHECK_THROWS_WITH(
+      schemas::parse_schema(head + "cases = [{ inputs.x = [2], domains.x = [0, '1'] }]"),
+      doctest::Contains("must be a number"));
   CHECK_THROWS_WITH(schemas::parse_schema(head), "the schema 'twice': it has no case");
 }
 
