@@ -100,8 +100,10 @@ class WeightReader {
               config_.mlp_bias),
           .down = last_projection(mlp + "down_proj", inner, own_inner, config_.mlp_bias),
       });
-      // Older checkpoints store the frequencies, which follow from the config.
-      checkpoint_.discard(attention + "rotary_emb.inv_freq");
+      // Older checkpoints store the frequencies or their tables, which follow from the config.
+      for (const char* buffer : {"inv_freq", "cos_cached", "sin_cached"}) {
+        checkpoint_.discard(attention + "rotary_emb." + buffer);
+      }
     }
     checkpoint_.discard("rotary_emb.inv_freq");
     weights_.final_norm = norm("norm");

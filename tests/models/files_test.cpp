@@ -177,6 +177,7 @@ TEST_CASE_FIXTURE(Folder, "GPT-2 loads without its prefix, and only its masks ar
 
 TEST_CASE_FIXTURE(Folder, "tensors that cannot change the logits are skipped") {
   checkpoint.tensors["model.layers.0.self_attn.rotary_emb.inv_freq"] = {.shape = {3}};
+  checkpoint.tensors["model.layers.1.self_attn.rotary_emb.cos_cached"] = {.shape = {48, 6}};
   checkpoint.tensors["v_head.summary.weight"] = {.shape = {1, 24}};
   checkpoint.write(path);
   check_loads_as(checkpoint);
