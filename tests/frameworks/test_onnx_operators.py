@@ -222,9 +222,14 @@ def test_an_operator_agrees_with_onnx_runtime(case):
         ("LpPool", {}),
     ],
 )
-def test_rounding_up_gives_a_window_to_an_image_that_is_smaller(name, given):
-    x = normal(2, 3, 2, 5)
-    Case(name, 19, x, kernel_shape=[4, 3], strides=[3, 3], ceil_mode=1, **given).assert_agrees()
+@pytest.mark.parametrize("ceil_mode", [0, 1])
+def test_an_image_that_is_a_little_too_small_gets_one_window(name, given, ceil_mode):
+    window = {"kernel_shape": [4, 3], "strides": [3, 3], "ceil_mode": ceil_mode}
+    Case(name, 19, normal(2, 3, 2, 5), **window, **given).assert_agrees()
+
+
+def test_an_image_that_is_smaller_than_the_window_is_unpooled_in_full():
+    Case("MaxUnpool", 11, f32([[[5]]]), i64([[[1]]]), kernel_shape=[2], strides=[2]).assert_agrees()
 
 
 def test_an_implicit_einsum_puts_capitals_first():
@@ -236,6 +241,12 @@ def test_an_implicit_einsum_puts_capitals_first():
 def test_a_sequence_of_no_steps_ends_in_zeros():
     inputs = normal(3, 2, 4), weights(1, 8, 4), weights(1, 8, 2), None, np.int32([0, 2])
     Case("LSTM", 14, *inputs, *normal(2, 1, 2, 2), hidden_size=2, outputs=3).assert_agrees()
+
+
+def test_a_mask_of_one_column_broadcasts_before_opset_24_and_is_padded_from_then():
+    inputs = np.zeros((1, 1, 1, 8), "f"), normal(1, 1, 2, 8), f32([[[[2], [4]]]]), f32([[0]])
+    for opset, expected in ((23, 3), (24, 2)):
+        assert Case("Attention", opset, *inputs).on_tenon()[0].item() == expected
 
 
 def test_group_normalization_scales_groups_before_opset_21():

@@ -319,6 +319,47 @@ def test_a_loop_without_a_condition_ends_when_its_body_says_so():
     assert y.tolist() == [8, 16]
 
 
+def test_a_loop_counts_in_vectors_if_its_body_declares_them():
+    text = """g (float[3, 2] x) => (y) { y = Loop(most, "") <body = b (int64[1] turn, bool[1] on)
+        => (bool[1] again, float[1, 2] row) { again = Identity(on)  row = Gather(x, turn) }> }"""
+    [y] = Pair(parse(text, most=np.array(3))).check(x=values(3, 2))
+    assert y.shape == (3, 1, 2)
+
+
+def test_a_loop_may_run_over_no_rows():
+    text = """g (float[N, 2] x) => (y) {
+        sizes = Shape(x)  rows = Gather(sizes, nought)
+        y = Loop(rows, "") <body = b (int64 turn, bool on) => (bool again, float[2] row) {
+          again = Identity(on)  row = Gather(x, turn) }> }"""
+    pair = Pair(parse(text, nought=np.array(0)))
+    for rows in (0, 3, 0):
+        assert pair.check(x=values(rows, 2))[0].shape == (rows, 2)
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 5)])
+def test_an_empty_part_of_a_concat_need_not_fit_the_others(shape):
+    text = "g (float[N, 3] x) => (y) { y = Concat<axis = -2>(nothing, x, x) }"
+    x = values(2, 3)
+    [y] = load(parse(text, nothing=values(*shape))).run(None, {"x": x})
+    np.testing.assert_array_equal(y, np.concatenate([x, x]), strict=True)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        """shape = Shape(x)  small, places = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+        y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(small, places, shape)""",
+        """shape = Shape<start = 2>(x)  sizes = Cast<to = 1>(shape)  scales = Div(wanted, sizes)
+        y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners",
+                   axes = [2, 3]>(x, , scales)""",
+    ],
+)
+def test_a_shape_or_a_scale_that_follows_from_sizes_is_no_data(nodes):
+    pair = Pair(parse(f"g (float[N, 2, H, W] x) => (y) {{ {nodes} }}", wanted=np.float32([8, 16])))
+    pair.check(x=values(1, 2, 4, 4))
+    pair.check(x=values(3, 2, 2, 8))
+
+
 def test_a_loop_that_never_ends_is_refused():
     text = """g (float[2] x) => (y) {
         y = Loop("", "", x) <body = b (i, c, v) => (c, v) {}> }"""

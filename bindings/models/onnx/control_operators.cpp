@@ -1,8 +1,11 @@
 // Operators that hold graphs. A branch is chosen, and a loop unrolled, while the model is imported.
 #include <algorithm>
+#include <functional>
+#include <span>
 
 #include "bindings/models/onnx/importer.h"
 #include "bindings/models/onnx/model_limits.h"
+#include "bindings/models/onnx/trace.h"
 
 namespace tenon::models::onnx {
 namespace {
@@ -70,12 +73,56 @@ class Turns {
   bool is_sample_ = false;
 };
 
+// A scalar, or a vector of one element if that is what the body declares.
+Tensor as_declared(const Tensor& scalar, const GraphProto& body, size_t input) {
+  const bool is_vector = input < body.inputs.size() && body.inputs[input].shape &&
+                         body.inputs[input].shape->size() == 1;
+  return is_vector ? scalar.unsqueeze(0) : scalar;
+}
+
+// Sizes that the declaration leaves open are 0, as in ONNX Runtime.
+Tensor declared_zeros(const Node& node, const ValueInfo& value) {
+  Shape shape;
+  for (const auto& dimension : value.shape.value_or(std::vector<ValueInfo::Dimension>())) {
+    shape.emplace_back(std::max<int64_t>(dimension.size, 0));
+  }
+  return node.scalar(to_dtype(value.data_type), 0).broadcast(shape);
+}
+
+// What a turn that is not taken would give. Such a turn may be impossible, as when it reads the
+// first of no rows, and then the types that the body declares for its stacked outputs stand in.
+Tensors sample_turn(const Node& node, const Turns& turns, const std::function<Tensors()>& take) {
+  const size_t part = node.trace().part_index();
+  try {
+    return take();
+  } catch (const Error& error) {
+    const std::span<const ValueInfo> outputs = node.graph("body").outputs;
+    const bool is_impossible =
+        error.status() == TN_ERROR_OUT_OF_RANGE || error.status() == TN_ERROR_INVALID_ARGUMENT;
+    // A part that has ended cannot be taken back.
+    if (!is_impossible || node.trace().part_index() != part ||
+        outputs.size() != node.output_count() + 1) {
+      throw;
+    }
+    Tensors results(1 + turns.state().size());
+    for (const ValueInfo& output : outputs.last(turns.stack_count())) {
+      if (output.data_type == 0) {
+        throw;
+      }
+      results.push_back(declared_zeros(node, output));
+    }
+    return results;
+  }
+}
+
 void lower_loop(Node& node) {
   const auto first_carried = static_cast<int64_t>(std::min<size_t>(2, node.input_count()));
   Turns turns(node, {node.inputs().begin() + first_carried, node.inputs().end()});
   const int64_t limit = node.optional_input(0) ? node.input(0).integer() : INT64_MAX;
+  const GraphProto& body = node.graph("body");
   const auto call_body = [&](int64_t turn) {
-    Tensors arguments{node.from_dim(turn), node.scalar(TN_BOOL, 1)};
+    Tensors arguments{as_declared(node.from_dim(turn), body, 0),
+                      as_declared(node.scalar(TN_BOOL, 1), body, 1)};
     arguments.insert(arguments.end(), turns.state().begin(), turns.state().end());
     Tensors results = node.call("body", arguments);
     require(!results.empty(), "its body must give a condition");
@@ -92,7 +139,7 @@ void lower_loop(Node& node) {
     turns.add(std::span(results).subspan(1));
   }
   if (turn == 0 && turns.stack_count() != 0) {
-    const Tensors results = call_body(0);
+    const Tensors results = sample_turn(node, turns, [&] { return call_body(0); });
     turns.add_sample(std::span(results).subspan(1));
   }
   const Dims zeros(turns.stack_count());

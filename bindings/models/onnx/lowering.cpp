@@ -234,8 +234,12 @@ Tensor Node::iota(const Dim& length, tn_dtype dtype) const {
   return constant(dtype, {length.fixed()}, values);
 }
 
+const GraphProto& Node::graph(std::string_view name) const {
+  return *find_typed(*this, name, Kind::graph, "a graph", false)->graph;
+}
+
 Tensors Node::call(std::string_view name, const Tensors& arguments) const {
-  const GraphProto& graph = *find_typed(*this, name, Kind::graph, "a graph", false)->graph;
+  const GraphProto& graph = this->graph(name);
   // Old files list a graph's initializers after its inputs.
   bool fits = arguments.size() <= graph.inputs.size();
   for (size_t index = arguments.size(); fits && index < graph.inputs.size(); ++index) {

@@ -15,6 +15,7 @@ namespace tenon::models::onnx {
 
 class Importer;
 struct Attribute;
+struct GraphProto;
 struct NodeProto;
 struct Scope;
 
@@ -106,7 +107,9 @@ class Node : public NodeInfo {
   [[nodiscard]] Tensor from_dims(const Shape& dims) const;
   [[nodiscard]] Tensor iota(const Dim& length, tn_dtype dtype = TN_I64) const;
 
-  // Imports the graph that an attribute holds, which sees the names around this node.
+  // The graph that an attribute holds.
+  [[nodiscard]] const GraphProto& graph(std::string_view name) const;
+  // Imports that graph, which sees the names around this node.
   [[nodiscard]] Tensors call(std::string_view name, const Tensors& arguments) const;
 
   [[nodiscard]] Trace& trace() const;

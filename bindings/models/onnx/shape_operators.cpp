@@ -218,9 +218,16 @@ void lower_split(Node& node) {
   }
 }
 
+// As in ONNX Runtime, a part that adds nothing need not have the others' sizes. A loop of no turns
+// gives such parts.
 void lower_concat(Node& node) {
-  const int64_t axis = node.input(0).axis(node.integer("axis"));
-  node.output(concat(node.inputs(), axis));
+  const Tensor first = node.input(0);
+  const int64_t axis = first.axis(node.integer("axis"));
+  Tensors parts = node.inputs();
+  std::erase_if(parts, [&](const Tensor& part) {
+    return part.dtype() == first.dtype() && part.rank() == first.rank() && part.dim(axis).is(0);
+  });
+  node.output(concat(parts.empty() ? node.inputs() : parts, axis));
 }
 
 bool is_known(const Tensor& tensor) {

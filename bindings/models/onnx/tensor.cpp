@@ -278,6 +278,10 @@ bool Tensor::is_constant() const {
   return record_of(*this).dependence == Trace::Dependence::none;
 }
 
+bool Tensor::depends_on_data() const {
+  return record_of(*this).dependence == Trace::Dependence::data;
+}
+
 Dim Tensor::measure() const {
   require_single(*this);
   return trace().measure(*this);

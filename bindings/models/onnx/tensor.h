@@ -82,6 +82,8 @@ class Tensor {
 
   // Whether it depends on neither the data nor the sizes of a run.
   [[nodiscard]] bool is_constant() const;
+  // Whether it depends on more of a run than its sizes.
+  [[nodiscard]] bool depends_on_data() const;
 
   // The one element, which is not negative, as a size that stays symbolic. It cuts the graph if it
   // depends on data, and what follows serves many values.

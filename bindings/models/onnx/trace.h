@@ -57,6 +57,7 @@ class Trace {
 
   Record& record(uint32_t index) { return records_[index]; }
   Sizes& sizes() { return sizes_; }
+  [[nodiscard]] size_t part_index() const { return part_index_; }
 
   // The node of the model that new ones are labelled with.
   void set_origin(const NodeProto& node) { origin_ = &node; }

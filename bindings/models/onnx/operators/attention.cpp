@@ -37,8 +37,10 @@ void set_mask(const Node& node, Attention& attention, const Tensor& given) {
   if (is_bias && node.real("softcap", 0) > 0) {
     refuse("softcap together with an attn_mask that is not bool");
   }
+  // A mask that is too short is padded, but before opset 24 a single column serves every key.
+  const Dim keys = attention.key.dim(token_axis);
   Tensor full = given;
-  if (const Dim keys = attention.key.dim(token_axis); given.rank() > 0 && given.dim(-1) != keys) {
+  if (given.rank() > 0 && given.dim(-1) != keys && (node.opset() >= 24 || given.dim(-1) != 1)) {
     require(given.dim(-1) < keys, "attn_mask is longer than the keys");
     full = padded(given, -1, 0, keys - given.dim(-1), given.literal(is_bias ? -HUGE_VAL : 0));
   }

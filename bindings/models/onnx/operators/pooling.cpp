@@ -14,12 +14,13 @@ bool rounds_up(const NodeInfo& node) {
 }
 
 // Rounding up gives one window even to an image that is a little too small for it, as deep layers
-// often are. Tenon's pools need one that fits, so it is cut down to what it covers.
+// often are. ONNX Runtime gives one without it too, and models rely on that. Tenon's pools need a
+// window that fits, so it is cut down to what it covers.
 Window pool_window(const Node& node) {
   const Tensor x = node.input(0);
   Window window = read_window(node, x, node.integers("kernel_shape"));
   const Shape image = spatial_shape(x);
-  for (size_t axis = 0; rounds_up(node) && axis < window.rank(); ++axis) {
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
     const Dim room = image[axis] + window.before[axis] + window.after[axis];
     const Dim overhang = window.reach(axis) - room;
     if (overhang > 0 && overhang < window.strides[axis] && room > 0) {
@@ -124,13 +125,13 @@ Shape unpooled_shape(const Node& node) {
   if (const Tensor given = node.optional_input(2)) {
     // The indices are places in the result, as MaxPool gave them. ONNX's tests of this form read
     // them as places in the default shape instead, so it has no one right answer.
-    if (!given.is_constant()) {
-      refuse("an output_shape that is not constant");
+    if (given.depends_on_data()) {
+      refuse("an output_shape that depends on data");
     }
     return given.dims();
   }
   const Tensor x = node.input(0);
-  const Window window = pool_window(node);
+  const Window window = read_window(node, x, node.integers("kernel_shape"));
   Shape shape = x.shape();
   for (size_t axis = 0; axis < window.rank(); ++axis) {
     Dim& size = shape[first_spatial_axis + axis];

@@ -187,8 +187,8 @@ std::vector<double> read_scales(const Node& node, const Method& method) {
   const Tensor given = given_input(node, method.is_old ? 1 : 2);
   // Corners are aligned to the whole length of the result, as ONNX's text says. Its tests align
   // them to the scaled length with its fraction, so with unknown scales no answer suits both.
-  if (given && !given.is_constant() && method.coordinates == "align_corners") {
-    refuse("align_corners with scales that are not constant");
+  if (given && given.depends_on_data() && method.coordinates == "align_corners") {
+    refuse("align_corners with scales that depend on data");
   }
   return given ? given.reals() : node.reals("scales");
 }
