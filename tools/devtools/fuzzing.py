@@ -28,7 +28,8 @@ def survives(target: str) -> bool:
     """The corpus is kept, so each run goes on from the last."""
     say(f"fuzzing {target} for {CPU_SECONDS} s of processor time")
     options = ["-max_len=16384", "-len_control=0", "-malloc_limit_mb=512", "-rss_limit_mb=4096"]
-    options += ["-verbosity=0", "-print_final_stats=1", f"-artifact_prefix={FOLDER}/{target}-"]
+    options += ["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]
+    options.append(f"-artifact_prefix={FOLDER}/{target}-")
     # Leaks are looked for at the end. Caches would make libFuzzer look after most inputs.
     options.append("-detect_leaks=0")
     corpus = FOLDER / "corpus" / target
