@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "drivers/common/values.h"
+
 namespace tenon::ascend {
 namespace {
 

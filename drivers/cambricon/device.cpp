@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "drivers/cambricon/images.h"
+#include "drivers/common/values.h"
 
 namespace tenon::cambricon {
 namespace {

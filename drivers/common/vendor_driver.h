@@ -196,13 +196,4 @@ struct Vendor {
 tn_status enter_vendor_driver(const Vendor& vendor, const tn_driver_host* runtime,
                               const tn_driver** out_driver);
 
-inline tn_value integer_value(int64_t integer) {
-  return {TN_VALUE_INTEGER, 0, {.integer = integer}};
-}
-
-// The integers must live as long as the device.
-inline tn_value integers_value(std::span<const int64_t> integers) {
-  return {TN_VALUE_INTEGERS, static_cast<uint32_t>(integers.size()), {.integers = integers.data()}};
-}
-
 }  // namespace tenon::driver

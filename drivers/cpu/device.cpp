@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "drivers/common/errors.h"
+#include "drivers/common/values.h"
 #include "drivers/cpu/processors.h"
 #include "kernels/cpu/isa.h"
 
@@ -29,46 +30,39 @@ const std::string& runnable_isas() {
   return *names;
 }
 
-// The option's value, or null. Refuses any option that the driver does not have.
-const tn_value* find_option(Options options, std::string_view name) {
-  const tn_value* found = nullptr;
+// Null if it is not given. Refuses any option that the driver does not have.
+const tn_named_value* find_option(Options options, std::string_view name) {
+  const tn_named_value* found = nullptr;
   for (const tn_named_value& option : options) {
     const std::string_view given = option.name;
     if (given != "isa" && given != "threads") {
       fail(TN_ERROR_INVALID_ARGUMENT, "unknown option {}: cpu has isa and threads", given);
     }
     if (given == name) {
-      found = &option.value;
+      found = &option;
     }
   }
   return found;
 }
 
 Kernels choose_kernels(Options options) {
-  const tn_value* isa = find_option(options, "isa");
-  if (isa != nullptr && isa->kind != TN_VALUE_TEXT) {
+  const tn_named_value* isa = find_option(options, "isa");
+  if (isa != nullptr && isa->value.kind != TN_VALUE_TEXT) {
     fail(TN_ERROR_INVALID_ARGUMENT, "the option isa must be text, one of: {}", runnable_isas());
   }
   for (const Kernels& kernels : runnable_kernels()) {
-    if (isa == nullptr || std::string_view(isa->as.text) == kernels.isa) {
+    if (isa == nullptr || std::string_view(isa->value.as.text) == kernels.isa) {
       return kernels;
     }
   }
-  fail(TN_ERROR_UNSUPPORTED, "this processor cannot run the isa {}; it runs: {}", isa->as.text,
-       runnable_isas());
+  fail(TN_ERROR_UNSUPPORTED, "this processor cannot run the isa {}; it runs: {}",
+       isa->value.as.text, runnable_isas());
 }
 
 int64_t choose_threads(Options options) {
-  const tn_value* threads = find_option(options, "threads");
-  if (threads == nullptr) {
-    return usable_processors();
-  }
-  if (threads->kind != TN_VALUE_INTEGER || threads->as.integer < 1 ||
-      threads->as.integer > most_threads) {
-    fail(TN_ERROR_INVALID_ARGUMENT, "the option threads must be an integer from 1 to {}",
-         most_threads);
-  }
-  return threads->as.integer;
+  const tn_named_value* threads = find_option(options, "threads");
+  return threads == nullptr ? usable_processors()
+                            : driver::integer_option(*threads, 1, most_threads);
 }
 
 std::string processor_name() {
@@ -98,11 +92,11 @@ tn_status query(tn_driver_device* device, const char* name, tn_value* out_value)
   return driver::guarded([&] {
     const std::string_view property = name;
     if (property == "threads") {
-      *out_value = {TN_VALUE_INTEGER, 0, {.integer = device->team.threads()}};
+      *out_value = driver::integer_value(device->team.threads());
     } else if (property == "isa") {
-      *out_value = {TN_VALUE_TEXT, 0, {.text = device->kernels.isa}};
+      *out_value = driver::text_value(device->kernels.isa);
     } else if (property == "isas") {
-      *out_value = {TN_VALUE_TEXT, 0, {.text = runnable_isas().c_str()}};
+      *out_value = driver::text_value(runnable_isas().c_str());
     } else {
       fail(TN_ERROR_NOT_FOUND, "cpu has no property {}", property);
     }

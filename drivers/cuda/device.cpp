@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "drivers/common/values.h"
 #include "drivers/cuda/collectives.h"
 #include "drivers/cuda/kernels.h"
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "drivers/common/values.h"
+
 namespace tenon::kunlun {
 namespace {
 

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <span>
 
+#include "drivers/common/values.h"
+
 namespace tenon::opencl {
 namespace {
 
 using driver::fail;
 using driver::guarded;
+using driver::integer_option;
 
 std::string device_text(cl_device_id id, cl_device_info name) {
   return info_text(api().clGetDeviceInfo, id, name);
@@ -107,15 +110,6 @@ cl_device_id find_device(uint32_t index) {
   return (*devices)[index];
 }
 
-uint32_t integer_option(const tn_named_value& option, int64_t least, int64_t most) {
-  const tn_value& value = option.value;
-  if (value.kind != TN_VALUE_INTEGER || value.as.integer < least || value.as.integer > most) {
-    fail(TN_ERROR_INVALID_ARGUMENT, "{} must be an integer from {} to {}", option.name, least,
-         most);
-  }
-  return static_cast<uint32_t>(value.as.integer);
-}
-
 void configure(tn_driver_device& device, std::span<const tn_named_value> options) {
   constexpr int64_t gpu_threads = 128;  // a whole number of every vendor's subgroups
   const auto most = static_cast<int64_t>(device.info<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE));
@@ -124,7 +118,7 @@ void configure(tn_driver_device& device, std::span<const tn_named_value> options
   for (const tn_named_value& option : options) {
     const std::string_view name = option.name;
     if (name == "block_threads") {
-      device.block_threads = integer_option(option, 1, most);
+      device.block_threads = static_cast<uint32_t>(integer_option(option, 1, most));
     } else if (name == "synchronous") {
       device.synchronous = integer_option(option, 0, 1) != 0;
     } else {
@@ -203,10 +197,9 @@ tn_status open(uint32_t index, const tn_named_value* options, uint32_t option_co
 
 tn_status query(tn_driver_device* device, const char* name, tn_value* out_value) {
   if (name == std::string_view("dtypes")) {
-    const auto count = static_cast<uint32_t>(device->dtypes.size());
-    *out_value = {TN_VALUE_INTEGERS, count, {.integers = device->dtypes.data()}};
+    *out_value = driver::integers_value(device->dtypes);
   } else if (const std::optional<int64_t> value = integer_property(*device, name)) {
-    *out_value = {TN_VALUE_INTEGER, 0, {.integer = *value}};
+    *out_value = driver::integer_value(*value);
   } else {
     return TN_ERROR_NOT_FOUND;
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "drivers/common/extensions.h"
+#include "drivers/common/values.h"
 #include "drivers/sim/device.h"
 #include "drivers/sim/events.h"
 #include "drivers/sim/kernels.h"
@@ -90,13 +91,11 @@ tn_status query(tn_driver_device* handle, const char* name, tn_value* out_value)
     const Profile& profile = device.profile;
     const std::string_view property = name;
     if (property == "dtypes") {
-      *out_value = {TN_VALUE_INTEGERS,
-                    static_cast<uint32_t>(profile.dtypes.size()),
-                    {.integers = profile.dtypes.data()}};
+      *out_value = driver::integers_value(profile.dtypes);
     } else if (property == "sim.profile") {
-      *out_value = {TN_VALUE_TEXT, 0, {.text = profile.name.c_str()}};
+      *out_value = driver::text_value(profile.name.c_str());
     } else if (const std::optional<int64_t> value = integer_property(device, property)) {
-      *out_value = {TN_VALUE_INTEGER, 0, {.integer = *value}};
+      *out_value = driver::integer_value(*value);
     } else {
       driver::fail(TN_ERROR_NOT_FOUND, "sim has no property {}", property);
     }

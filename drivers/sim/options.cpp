@@ -3,19 +3,14 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "drivers/common/values.h"
+
 namespace tenon::sim {
 namespace {
 
-constexpr int64_t longest_delay_us = 60'000'000;
+using driver::integer_option;
 
-int64_t read_integer(const tn_named_value& option, int64_t most = INT64_MAX) {
-  const tn_value& value = option.value;
-  if (value.kind != TN_VALUE_INTEGER || value.as.integer < 0 || value.as.integer > most) {
-    driver::fail(TN_ERROR_INVALID_ARGUMENT, "the option {} must be an integer from 0 to {}",
-                 option.name, most);
-  }
-  return value.as.integer;
-}
+constexpr int64_t longest_delay_us = 60'000'000;
 
 std::string read_text(const tn_named_value& option) {
   if (option.value.kind != TN_VALUE_TEXT || option.value.as.text == nullptr) {
@@ -58,15 +53,15 @@ Options::Options(std::span<const tn_named_value> options) {
     if (name == "profile") {
       profile = read_text(option);
     } else if (name == "memory_size") {
-      memory_size = read_integer(option);
+      memory_size = integer_option(option, 0, INT64_MAX);
     } else if (name == "subgraphs") {
-      subgraphs = read_integer(option, 1) != 0;
+      subgraphs = integer_option(option, 0, 1) != 0;
     } else if (name == "seed") {
-      pace.seed = read_integer(option);
+      pace.seed = integer_option(option, 0, INT64_MAX);
     } else if (name == "delay_us") {
-      pace.delay = std::chrono::microseconds(read_integer(option, longest_delay_us));
+      pace.delay = std::chrono::microseconds(integer_option(option, 0, longest_delay_us));
     } else if (name == "jitter_us") {
-      pace.jitter = std::chrono::microseconds(read_integer(option, longest_delay_us));
+      pace.jitter = std::chrono::microseconds(integer_option(option, 0, longest_delay_us));
     } else if (name == "fail_allocation") {
       fail_allocation.configure(option);
     } else if (name == "fail_submission") {
