@@ -76,7 +76,7 @@ Value Value::tidied() const {
 
 Value Value::narrowed(int64_t axis, int64_t place) const {
   Value result = *this;
-  result.offset += place * strides[axis] * static_cast<int64_t>(driver::element_size(dtype));
+  result.offset += place * strides[axis] * driver::element_size(dtype);
   result.shape[axis] = 1;
   return result;
 }

@@ -41,7 +41,7 @@ void copy_bits(Recipe& recipe, Tensor source, Tensor target) {
 
 // The dtype that holds every value of a narrower one.
 tn_dtype widened(tn_dtype dtype) {
-  if (element_size(dtype) >= sizeof(float)) {
+  if (element_size(dtype) >= element_size(TN_F32)) {
     return dtype;
   }
   return is_float(dtype) ? TN_F32 : TN_I32;

@@ -11,10 +11,6 @@ int64_t product(Sizes::const_iterator begin, Sizes::const_iterator end) {
   return std::accumulate(begin, end, int64_t{1}, std::multiplies());
 }
 
-int64_t bytes_of(tn_dtype dtype) {
-  return static_cast<int64_t>(driver::element_size(dtype));
-}
-
 }  // namespace
 
 Tensor Tensor::dense(tn_dtype dtype, const Sizes& shape, Place place) {
@@ -62,14 +58,14 @@ Tensor Tensor::permute(const Sizes& order) const {
 
 Tensor Tensor::reverse(int axis) const {
   Tensor view = *this;
-  view.place.offset += (shape[axis] - 1) * strides[axis] * bytes_of(dtype);
+  view.place.offset += (shape[axis] - 1) * strides[axis] * driver::element_size(dtype);
   view.strides[axis] = -strides[axis];
   return view;
 }
 
 Tensor Tensor::slice(int axis, int64_t start, int64_t length) const {
   Tensor view = *this;
-  view.place.offset += start * strides[axis] * bytes_of(dtype);
+  view.place.offset += start * strides[axis] * driver::element_size(dtype);
   view.shape[axis] = length;
   return view;
 }
@@ -93,7 +89,7 @@ Tensor Tensor::broadcast(const Sizes& new_shape) const {
 Tensor Tensor::low_bytes(tn_dtype narrower) const {
   Tensor view{narrower, shape, strides, place};
   for (int64_t& stride : view.strides) {
-    stride *= bytes_of(dtype) / bytes_of(narrower);
+    stride *= driver::element_size(dtype) / driver::element_size(narrower);
   }
   return view;
 }

@@ -8,7 +8,7 @@
 
 namespace tenon::driver {
 
-inline uint64_t element_size(tn_dtype dtype) {
+constexpr int64_t element_size(tn_dtype dtype) {
   return TN_DTYPE_BITS(dtype) / 8;
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <new>
 
+#include "drivers/common/dtypes.h"
 #include "drivers/common/host_memory.h"
 #include "drivers/common/node.h"
 #include "drivers/cpu/strided_loop.h"
@@ -18,6 +19,7 @@
 
 namespace tenon::cpu {
 
+using driver::element_size;
 using driver::NodeView;
 
 // The addresses of one launch.
@@ -106,10 +108,6 @@ constexpr int64_t even_block(int64_t count, int64_t most, int64_t step) {
 constexpr uint64_t whole_lines(uint64_t size) {
   constexpr uint64_t line = 64;
   return (size + line - 1) / line * line;
-}
-
-constexpr int64_t element_size(tn_dtype dtype) {
-  return TN_DTYPE_BITS(dtype) / 8;
 }
 
 constexpr bool is_computed_as_f32(tn_dtype dtype) {

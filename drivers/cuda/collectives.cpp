@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "drivers/common/dtypes.h"
 #include "drivers/cuda/device.h"
 #include "drivers/cuda/nccl_api.h"
 
@@ -83,8 +84,7 @@ std::optional<NcclType> nccl_type(tn_dtype dtype) {
 // Nothing where NCCL does not promise Tenon's result: NaN from a minimum or a maximum, and a mean
 // of integers whose sum overflows.
 std::optional<NcclReduction> nccl_reduction(uint32_t reduction, tn_dtype dtype) {
-  const bool is_real =
-      TN_DTYPE_CODE(dtype) == TN_CODE_FLOAT || TN_DTYPE_CODE(dtype) == TN_CODE_BFLOAT;
+  const bool is_real = driver::is_float(dtype);
   switch (reduction) {
     case TN_REDUCE_SUM:
       return NcclReduction::sum;
@@ -140,7 +140,7 @@ void enqueue_all_to_all(const tn_driver_comm& comm, Stream stream, const std::by
 void enqueue_collective(const tn_driver_comm& comm, Stream stream,
                         const tn_driver_collective& collective, const std::byte* source,
                         std::byte* target) {
-  const size_t size = collective.count * (TN_DTYPE_BITS(collective.dtype) / 8);
+  const size_t size = collective.count * driver::element_size(collective.dtype);
   const auto peer = static_cast<int>(collective.peer);
   const auto reduce = [&](const auto& function) {
     call_nccl(function, source, target, collective.count, nccl_type(collective.dtype).value(),

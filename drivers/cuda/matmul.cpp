@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "drivers/common/blas_matrices.h"
+#include "drivers/common/dtypes.h"
 #include "drivers/cuda/device.h"
 
 namespace tenon::cuda {
@@ -113,7 +114,7 @@ class Plan : public driver::VendorPlan {
       unsupported("cuBLASLt needs the bias to be contiguous");
     }
     aligned_ = choose(fast_alignment);
-    unaligned_ = choose(TN_DTYPE_BITS(node.output().dtype) / 8);
+    unaligned_ = choose(driver::element_size(node.output().dtype));
   }
 
   // The descriptor holds the bias's address, so launches that overlap cannot share one.

@@ -22,7 +22,7 @@ class CopyPlan final : public driver::VendorPlan {
   explicit CopyPlan(const NodeView& node) {
     const tn_tensor_type& source = node.input(0);
     const tn_tensor_type& target = node.output();
-    const auto element = static_cast<int64_t>(driver::element_size(target.dtype));
+    const int64_t element = driver::element_size(target.dtype);
     int64_t length = 1;
     for (uint32_t axis = target.rank; axis-- > 0;) {
       if (source.strides[axis] == length && target.strides[axis] == length) {

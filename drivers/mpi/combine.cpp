@@ -5,6 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "drivers/common/dtypes.h"
 #include "drivers/common/errors.h"
 #include "kernels/primitives/targets/host_language.h"
 
@@ -126,7 +127,7 @@ void combine_as(uint32_t reduction, const Operands& operands) {
 void combine(uint32_t reduction, tn_dtype dtype, std::span<const std::byte* const> inputs,
              size_t count, std::byte* result) {
   if (inputs.size() == 1) {
-    std::memmove(result, inputs.front(), count * TN_DTYPE_BITS(dtype) / 8);
+    std::memmove(result, inputs.front(), count * driver::element_size(dtype));
     return;
   }
   static constexpr std::pair<tn_dtype, void (*)(uint32_t, const Operands&)> formats[] = {

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "drivers/common/dtypes.h"
 #include "drivers/common/errors.h"
 #include "drivers/mpi/combine.h"
 
@@ -19,7 +20,7 @@ constexpr size_t most_bytes_for_one_round = 64 << 10;
 }  // namespace
 
 struct Group::Call {
-  size_t element_size() const { return TN_DTYPE_BITS(collective.dtype) / 8; }
+  size_t element_size() const { return driver::element_size(collective.dtype); }
   size_t part_size() const { return collective.count * element_size(); }
   int peer() const { return static_cast<int>(collective.peer); }
 

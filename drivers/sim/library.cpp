@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "drivers/common/dtypes.h"
 #include "drivers/sim/device.h"
 #include "kernels/portable/planning/planner.h"
 
@@ -129,7 +130,7 @@ void check_canonical(Device& device, const tn_driver_node& node,
 void check_limits(const Profile& profile, const tn_driver_node& node) {
   const tn_dtype dtype = node.inputs[0].dtype;
   if (contains(profile.missing_kernels, std::pair(std::string(node.name), dtype))) {
-    driver::unsupported("the library has no {} for {}", node.name, dtype_name(dtype));
+    driver::unsupported("the library has no {} for {}", node.name, driver::dtype_name(dtype));
   }
   for (uint32_t operand = 0; operand < operand_count(node); ++operand) {
     const tn_tensor_type& type = operand_type(node, operand);

@@ -7,16 +7,16 @@
 #include <memory>
 #include <span>
 
+#include "drivers/common/dtypes.h"
+
 namespace tenon::sim {
+
+using driver::element_size;
 
 class Device;
 
 // NaN as any float, and neither false nor true as a bool.
 inline constexpr std::byte poison{0xFF};
-
-constexpr int64_t element_size(tn_dtype dtype) {
-  return TN_DTYPE_BITS(dtype) / 8;
-}
 
 // Storage that starts out poisoned.
 class Buffer {

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "common/text_limits.h"
+#include "drivers/common/dtypes.h"
 #include "drivers/common/errors.h"
 #include "drivers/sim/library.h"
 
@@ -23,21 +24,8 @@ constexpr int64_t profile_format = 1;
 // Far above any chip's alignment, padding or tile, and far below what could overflow a size.
 constexpr int64_t max_granule = 4096;
 
-constexpr std::array<std::pair<std::string_view, tn_dtype>, 13> dtype_names{{
-    {"bool", TN_BOOL},
-    {"i8", TN_I8},
-    {"i16", TN_I16},
-    {"i32", TN_I32},
-    {"i64", TN_I64},
-    {"u8", TN_U8},
-    {"u16", TN_U16},
-    {"u32", TN_U32},
-    {"u64", TN_U64},
-    {"f16", TN_F16},
-    {"bf16", TN_BF16},
-    {"f32", TN_F32},
-    {"f64", TN_F64},
-}};
+constexpr tn_dtype known_dtypes[] = {TN_BOOL, TN_I8,  TN_I16, TN_I32,  TN_I64, TN_U8, TN_U16,
+                                     TN_U32,  TN_U64, TN_F16, TN_BF16, TN_F32, TN_F64};
 
 // One key's value, which knows where it stands for the sake of messages.
 class Entry {
@@ -81,8 +69,8 @@ class Entry {
   }
 
   tn_dtype dtype(std::string_view name) const {
-    for (const auto& [known, dtype] : dtype_names) {
-      if (known == name) {
+    for (const tn_dtype dtype : known_dtypes) {
+      if (driver::dtype_name(dtype) == name) {
         return dtype;
       }
     }
@@ -213,7 +201,7 @@ Profile load_profile(const std::string& name) {
   }
 
   Profile profile{.name = name};
-  for (const auto& [ignored, dtype] : dtype_names) {
+  for (const tn_dtype dtype : known_dtypes) {
     if (dtype != TN_F64) {
       profile.dtypes.push_back(dtype);
     }
@@ -222,15 +210,6 @@ Profile load_profile(const std::string& name) {
     apply(profile, key.str(), Entry(name, key.str(), node));
   }
   return profile;
-}
-
-std::string_view dtype_name(tn_dtype dtype) {
-  for (const auto& [name, known] : dtype_names) {
-    if (known == dtype) {
-      return name;
-    }
-  }
-  return "an unknown dtype";
 }
 
 }  // namespace tenon::sim

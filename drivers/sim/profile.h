@@ -5,7 +5,6 @@
 
 #include <array>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -35,7 +34,5 @@ struct Profile {
 
 // `name` is a built-in profile's, or else a path.
 Profile load_profile(const std::string& name);
-
-std::string_view dtype_name(tn_dtype dtype);
 
 }  // namespace tenon::sim

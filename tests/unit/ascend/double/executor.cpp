@@ -270,7 +270,7 @@ DOUBLE_EXPORT Handle aclCreateTensor(const int64_t* shape, uint64_t rank, DataTy
         .format = format,
         .storage = static_cast<const std::byte*>(storage),
         .storage_size = byte_extent(vendor_double::make_type(dtype, {storage_shape, storage_rank})),
-        .offset = offset * element_size(dtype),
+        .offset = static_cast<uint64_t>(offset * element_size(dtype)),
     };
     require(tensor.operand.offset + byte_extent(tensor.operand.type) <= tensor.operand.storage_size,
             "a view must lie in its storage");

@@ -10,7 +10,7 @@ namespace {
 HostTensor reversed(HostTensor x, const Sizes& axes) {
   for (const int64_t axis : axes) {
     const int64_t last = (x.type.shape[axis] - 1) * x.type.strides[axis];
-    x.data += last * static_cast<int64_t>(driver::element_size(x.type.dtype));
+    x.data += last * driver::element_size(x.type.dtype);
     x.type.strides[axis] *= -1;
   }
   return x;
