@@ -1,7 +1,7 @@
 // The tables that the runtime sees.
-#include <string_view>
 #include <vector>
 
+#include "drivers/common/extensions.h"
 #include "drivers/cpu/device.h"
 #include "drivers/cpu/operators.h"
 #include "drivers/cpu/packing.h"
@@ -127,23 +127,13 @@ const void* find_extension(tn_driver_device* /*device*/, const char* name) {
   static constexpr tn_batch_extension batch{sizeof(batch), launch_batch};
   static constexpr tn_packing_extension packing{sizeof(packing), choose_layout, pack_constant};
   static constexpr tn_operand_order_extension operand_order{sizeof(operand_order), choose_order};
-  const std::string_view wanted = name;
-  if (wanted == TN_EXTENSION_HOST_MEMORY) {
-    return &host_memory::extension;
-  }
-  if (wanted == TN_EXTENSION_KERNELS) {
-    return &portable_kernels;
-  }
-  if (wanted == TN_EXTENSION_BATCH) {
-    return &batch;
-  }
-  if (wanted == TN_EXTENSION_PACKING) {
-    return &packing;
-  }
-  if (wanted == TN_EXTENSION_OPERAND_ORDER) {
-    return &operand_order;
-  }
-  return nullptr;
+  return driver::choose_extension(name, {
+                                            {TN_EXTENSION_HOST_MEMORY, &host_memory::extension},
+                                            {TN_EXTENSION_KERNELS, &portable_kernels},
+                                            {TN_EXTENSION_BATCH, &batch},
+                                            {TN_EXTENSION_PACKING, &packing},
+                                            {TN_EXTENSION_OPERAND_ORDER, &operand_order},
+                                        });
 }
 
 const tn_driver& table() {

@@ -365,16 +365,12 @@ class MatmulPlan final : public Plan {
   std::optional<Stream> stream_;
 };
 
-PlanPointer plan_matmul(const NodeView& node, const Kernels& kernels) {
-  return std::make_unique<MatmulPlan>(node, kernels);
-}
-
 }  // namespace
 
 std::span<const Operator> matmul_operators() {
   static constexpr auto operators = std::to_array<Operator>({
-      {{"matmul", "", 1, 2}, plan_matmul},
-      {{"linear", "activation slope", 1, 4}, plan_matmul},
+      {{"matmul", "", 1, 2}, make_plan<MatmulPlan>},
+      {{"linear", "activation slope", 1, 4}, make_plan<MatmulPlan>},
   });
   return operators;
 }

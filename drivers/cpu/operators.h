@@ -13,6 +13,7 @@ std::span<const Operator> gradient_operators();
 std::span<const Operator> matmul_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> optimizer_operators();
+std::span<const Operator> quantized_operators();
 std::span<const Operator> random_operators();
 std::span<const Operator> rotary_operators();
 std::span<const Operator> tile_operators();

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "drivers/cpu/operators.h"
 #include "drivers/cpu/processors.h"
 #include "drivers/cpu/strided_loop.h"
 #include "kernels/cpu/quantized.h"
@@ -158,15 +159,11 @@ class QuantizedPlan final : public Plan {
   int64_t block_rows_;
 };
 
-PlanPointer plan_quantized(const NodeView& node, const Kernels& kernels) {
-  return std::make_unique<QuantizedPlan>(node, kernels);
-}
-
 }  // namespace
 
 std::span<const Operator> quantized_operators() {
   static constexpr auto operators = std::to_array<Operator>({
-      {{"quantized_linear", "bits", 1, 4}, plan_quantized},
+      {{"quantized_linear", "bits", 1, 4}, make_plan<QuantizedPlan>},
   });
   return operators;
 }

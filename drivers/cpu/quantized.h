@@ -1,14 +1,11 @@
-// quantized_linear, and the private layouts of its weights and scales.
+// The private layouts of quantized_linear's weights and scales.
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "drivers/cpu/plan.h"
 
 namespace tenon::cpu {
-
-std::span<const Operator> quantized_operators();
 
 struct QuantizedPacking {
   uint64_t layout;

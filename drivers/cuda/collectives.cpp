@@ -32,32 +32,29 @@ const NcclApi& nccl() {
   return *api;
 }
 
+}  // namespace
+
 // To NCCL, invalid usage is such a thing as two ranks on one GPU.
-void check_nccl(NcclResult result, std::string_view function) {
+void check(NcclResult result, std::string_view function) {
   if (result == NcclResult::success || result == NcclResult::in_progress) {
     return;
   }
   const char* detail = nccl().last_error(nullptr);
-  throw driver::Failure(
-      result == NcclResult::invalid_usage ? TN_ERROR_UNSUPPORTED : TN_ERROR_COMM_LOST,
-      fmt::format("{} failed with {} ({})", function, nccl().error_text(result),
-                  detail == nullptr ? "" : detail),
-      static_cast<int>(result));
+  driver::fail_call(
+      result == NcclResult::invalid_usage ? TN_ERROR_UNSUPPORTED : TN_ERROR_COMM_LOST, function,
+      fmt::format("{} ({})", nccl().error_text(result), detail == nullptr ? "" : detail), result);
 }
 
-template <typename Symbol, typename... Arguments>
-void call_nccl(const Symbol& function, Arguments... arguments) {
-  check_nccl(function(arguments...), function.name);
-}
+namespace {
 
 // Until the last call has done its part on the host, its work may not be on the stream.
 void await_nccl(NcclComm comm, std::chrono::nanoseconds timeout) {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (true) {
     NcclResult state = NcclResult::success;
-    call_nccl(nccl().progress, comm, &state);
+    call(nccl().progress, comm, &state);
     if (state != NcclResult::in_progress) {
-      check_nccl(state, "NCCL");
+      check(state, "NCCL");
       return;
     }
     if (std::chrono::steady_clock::now() > deadline) {
@@ -120,20 +117,20 @@ uint32_t accepts_collective(tn_driver_device* /*device*/, const tn_driver_collec
 
 void enqueue_all_to_all(const tn_driver_comm& comm, Stream stream, const std::byte* source,
                         std::byte* target, size_t part_size) {
-  call_nccl(nccl().start_group);
+  call(nccl().start_group);
   try {
     for (int peer = 0; peer < comm.rank_count; ++peer) {
-      call_nccl(nccl().send, source + peer * part_size, part_size, NcclType::u8, peer, comm.handle,
-                stream);
-      call_nccl(nccl().receive, target + peer * part_size, part_size, NcclType::u8, peer,
-                comm.handle, stream);
+      call(nccl().send, source + peer * part_size, part_size, NcclType::u8, peer, comm.handle,
+           stream);
+      call(nccl().receive, target + peer * part_size, part_size, NcclType::u8, peer, comm.handle,
+           stream);
     }
   } catch (...) {
     // The group belongs to the thread, which the application may use for NCCL too.
     nccl().end_group();
     throw;
   }
-  call_nccl(nccl().end_group);
+  call(nccl().end_group);
 }
 
 // Whatever only moves data moves bytes, so it serves every dtype.
@@ -143,8 +140,8 @@ void enqueue_collective(const tn_driver_comm& comm, Stream stream,
   const size_t size = collective.count * driver::element_size(collective.dtype);
   const auto peer = static_cast<int>(collective.peer);
   const auto reduce = [&](const auto& function) {
-    call_nccl(function, source, target, collective.count, nccl_type(collective.dtype).value(),
-              nccl_reduction(collective.reduction, collective.dtype).value(), comm.handle, stream);
+    call(function, source, target, collective.count, nccl_type(collective.dtype).value(),
+         nccl_reduction(collective.reduction, collective.dtype).value(), comm.handle, stream);
   };
   switch (collective.kind) {
     case TN_COLLECTIVE_ALL_REDUCE:
@@ -152,14 +149,13 @@ void enqueue_collective(const tn_driver_comm& comm, Stream stream,
     case TN_COLLECTIVE_REDUCE_SCATTER:
       return reduce(nccl().reduce_scatter);
     case TN_COLLECTIVE_ALL_GATHER:
-      return call_nccl(nccl().all_gather, source, target, size, NcclType::u8, comm.handle, stream);
+      return call(nccl().all_gather, source, target, size, NcclType::u8, comm.handle, stream);
     case TN_COLLECTIVE_BROADCAST:
-      return call_nccl(nccl().broadcast, source, target, size, NcclType::u8, peer, comm.handle,
-                       stream);
+      return call(nccl().broadcast, source, target, size, NcclType::u8, peer, comm.handle, stream);
     case TN_COLLECTIVE_SEND:
-      return call_nccl(nccl().send, source, size, NcclType::u8, peer, comm.handle, stream);
+      return call(nccl().send, source, size, NcclType::u8, peer, comm.handle, stream);
     case TN_COLLECTIVE_RECEIVE:
-      return call_nccl(nccl().receive, target, size, NcclType::u8, peer, comm.handle, stream);
+      return call(nccl().receive, target, size, NcclType::u8, peer, comm.handle, stream);
     default:
       return enqueue_all_to_all(comm, stream, source, target, size);
   }
@@ -180,7 +176,7 @@ tn_status create_token(tn_driver_device* device, void* out_token) {
   static_assert(sizeof(NcclId) <= TN_COMM_TOKEN_SIZE);
   return device_of(device).run([&] {
     NcclId id{};
-    call_nccl(nccl().create_id, &id);
+    call(nccl().create_id, &id);
     std::memcpy(out_token, &id, sizeof(id));
   });
 }
@@ -188,7 +184,7 @@ tn_status create_token(tn_driver_device* device, void* out_token) {
 // It also frees NCCL's communicator.
 void abort_comm(tn_driver_device* device, tn_driver_comm* comm) {
   if (NcclComm handle = std::exchange(comm->handle, nullptr)) {
-    device_of(device).clean_up([&] { call_nccl(nccl().abort, handle); });
+    device_of(device).clean_up([&] { call(nccl().abort, handle); });
   }
 }
 
@@ -201,8 +197,8 @@ tn_status create_comm(tn_driver_device* device, const void* token, uint32_t rank
     auto comm = std::make_unique<tn_driver_comm>(tn_driver_comm{
         nullptr, static_cast<int>(rank_count), std::chrono::nanoseconds(timeout_ns)});
     try {
-      call_nccl(nccl().create_comm, &comm->handle, comm->rank_count, id, static_cast<int>(rank),
-                &config);
+      call(nccl().create_comm, &comm->handle, comm->rank_count, id, static_cast<int>(rank),
+           &config);
       await_nccl(comm->handle, comm->timeout);
     } catch (...) {
       abort_comm(device, comm.get());
@@ -215,9 +211,9 @@ tn_status create_comm(tn_driver_device* device, const void* token, uint32_t rank
 void destroy_comm(tn_driver_device* device, tn_driver_comm* comm) {
   if (comm->handle != nullptr) {
     device_of(device).clean_up([&] {
-      call_nccl(nccl().flush, comm->handle);
+      call(nccl().flush, comm->handle);
       await_nccl(comm->handle, longest_flush);
-      call_nccl(nccl().destroy, std::exchange(comm->handle, nullptr));
+      call(nccl().destroy, std::exchange(comm->handle, nullptr));
     });
   }
   abort_comm(device, comm);
