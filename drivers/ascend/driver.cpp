@@ -54,21 +54,13 @@ std::string describe_device(int /*ordinal*/) {
   return std::string(chip_name());
 }
 
+std::unique_ptr<Recipe> start_recipe(driver::VendorDevice& /*device*/, const NodeView& /*node*/) {
+  return std::make_unique<Recipe>();
+}
+
 std::vector<driver::PlanRow> list_operators() {
-  std::vector<driver::PlanRow> rows;
-  for (const auto family :
-       {attention_rows, elementwise_rows, movement_rows, product_rows, reduction_rows}) {
-    for (Row& row : family()) {
-      const auto plan = [write = std::move(row.write)](driver::VendorDevice& /*device*/,
-                                                       const NodeView& node) {
-        auto recipe = std::make_unique<Recipe>();
-        write(*recipe, node);
-        return recipe;
-      };
-      rows.push_back({row.name, row.attributes, row.input_count, plan});
-    }
-  }
-  return rows;
+  return driver::plan_rows(start_recipe, {attention_rows, elementwise_rows, movement_rows,
+                                          product_rows, reduction_rows});
 }
 
 constexpr driver::Vendor huawei{

@@ -3,17 +3,13 @@
 
 #include "drivers/ascend/recipe.h"
 #include "drivers/common/dtypes.h"
+#include "drivers/common/recipe_rows.h"
 
 namespace tenon::ascend {
 
-// As a PlanRow. `write` adds the node's calls to an empty recipe. It need not check dtypes, ranks
-// or sizes that aclnn refuses by itself, only those that aclnn would compute in another way.
-struct Row {
-  const char* name;
-  const char* attributes;
-  uint32_t input_count;
-  std::function<void(Recipe&, const NodeView&)> write;
-};
+// A row need not check dtypes, ranks or sizes that aclnn refuses by itself, only those that aclnn
+// would compute in another way.
+using Row = driver::RecipeRow<Recipe>;
 
 std::vector<Row> attention_rows();
 std::vector<Row> elementwise_rows();

@@ -22,20 +22,14 @@ std::unique_ptr<driver::VendorDevice> open_device(int ordinal) {
   return std::make_unique<Device>(ordinal);
 }
 
+std::unique_ptr<Recipe> start_recipe(driver::VendorDevice& device, const NodeView& node) {
+  return std::make_unique<Recipe>(static_cast<Device&>(device), node);
+}
+
 std::vector<driver::PlanRow> list_operators() {
-  std::vector<driver::PlanRow> rows;
-  for (const auto family : {movement_rows, elementwise_rows, reduction_rows, indexing_rows,
-                            normalization_rows, product_rows, convolution_rows, pooling_rows}) {
-    for (const Row& row : family()) {
-      const auto plan = [write = row.write](driver::VendorDevice& device, const NodeView& node) {
-        auto recipe = std::make_unique<Recipe>(static_cast<Device&>(device), node);
-        write(*recipe, node);
-        return recipe;
-      };
-      rows.push_back({row.name, row.attributes, row.input_count, plan});
-    }
-  }
-  return rows;
+  return driver::plan_rows(start_recipe,
+                           {movement_rows, elementwise_rows, reduction_rows, indexing_rows,
+                            normalization_rows, product_rows, convolution_rows, pooling_rows});
 }
 
 constexpr driver::Vendor vendor{

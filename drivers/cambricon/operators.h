@@ -2,16 +2,11 @@
 #pragma once
 
 #include "drivers/cambricon/recipe.h"
+#include "drivers/common/recipe_rows.h"
 
 namespace tenon::cambricon {
 
-// As driver::PlanRow.
-struct Row {
-  const char* name;
-  const char* attributes;
-  uint32_t input_count;
-  std::function<void(Recipe&, const NodeView&)> write;
-};
+using Row = driver::RecipeRow<Recipe>;
 
 std::vector<Row> movement_rows();
 std::vector<Row> elementwise_rows();
