@@ -60,7 +60,7 @@ std::unique_ptr<Recipe> start_recipe(driver::VendorDevice& /*device*/, const Nod
 
 std::vector<driver::PlanRow> list_operators() {
   return driver::plan_rows(start_recipe, {attention_rows, elementwise_rows, movement_rows,
-                                          product_rows, reduction_rows});
+                                          product_rows, reduction_rows, window_rows});
 }
 
 constexpr driver::Vendor huawei{

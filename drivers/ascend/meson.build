@@ -17,6 +17,7 @@ ascend_module = shared_module(
   'recipe.cpp',
   'reductions.cpp',
   'value.cpp',
+  'windows.cpp',
   implicit_include_directories: false,
   dependencies: vendor_driver_dep,
   install: true,

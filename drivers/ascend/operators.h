@@ -16,6 +16,7 @@ std::vector<Row> elementwise_rows();
 std::vector<Row> movement_rows();
 std::vector<Row> product_rows();
 std::vector<Row> reduction_rows();
+std::vector<Row> window_rows();
 
 // The dtype that an operator computes in, for that of its operands.
 using Widening = tn_dtype (*)(tn_dtype);
