@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "drivers/reference/operator.h"
 
@@ -52,6 +53,15 @@ class Window {
     return true;
   }
 
+  // Of a place inside x, in a plane, in row-major order.
+  int64_t position(const Index& place) const {
+    int64_t position = 0;
+    for (size_t axis = 0; axis < sizes_.size(); ++axis) {
+      position = position * sizes_[axis] + place[axis];
+    }
+    return position;
+  }
+
   bool overhangs_padding(const Index& place) const {
     for (size_t axis = 0; axis < sizes_.size(); ++axis) {
       if (place[axis] >= sizes_[axis] + pads_end_[axis]) {
@@ -93,6 +103,42 @@ inline std::vector<double> load_patch(const Tensor& x, int64_t batch, const Wind
     ++tap_number;
   }
   return patch;
+}
+
+// What one window of a pooling covers.
+struct Cover {
+  // Of its average.
+  double divisor(bool count_padding) const {
+    return static_cast<double>(values.size() + (count_padding ? padding : 0));
+  }
+
+  std::vector<int64_t> positions;  // in a plane of x, in row-major order
+  std::vector<double> values;
+  size_t padding = 0;  // how many taps fall on it
+};
+
+// Calls `visit(at, cover)` for each window of a pooling, whose result has the shape of `pooled`.
+template <typename Visit>
+void for_each_cover(const Call& call, const Tensor& pooled, Visit visit) {
+  const Tensor& x = call.inputs[0];
+  const Window window(call);
+  const Indices taps(call.node.integers("kernel"));
+  Cover cover;
+  for (const Index& at : pooled.indices()) {
+    cover.positions.clear();
+    cover.values.clear();
+    cover.padding = 0;
+    for (const Index& tap : taps) {
+      const Index place = window.place({at[2], at[3], at[4]}, tap);
+      if (window.is_inside(place)) {
+        cover.positions.push_back(window.position(place));
+        cover.values.push_back(x.load(full_index(at[0], at[1], place)));
+      } else if (!window.overhangs_padding(place)) {
+        ++cover.padding;
+      }
+    }
+    visit(at, cover);
+  }
 }
 
 }  // namespace tenon::reference

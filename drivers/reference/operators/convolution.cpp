@@ -83,46 +83,24 @@ void run_convolution_transposed(const Call& call) {
   }
 }
 
-// Stores `combine(values, padding)` for each window: its elements of x, and how many of its taps
-// fall on padding.
-template <typename Combine>
-void pool(const Call& call, Combine combine) {
-  const Window window(call);
-  const Indices taps(call.node.integers("kernel"));
-  std::vector<double> values;
-  for (const Index& at : call.result().indices()) {
-    values.clear();
-    size_t padding = 0;
-    for (const Index& tap : taps) {
-      const Index place = window.place({at[2], at[3], at[4]}, tap);
-      if (window.is_inside(place)) {
-        values.push_back(call.inputs[0].load(full_index(at[0], at[1], place)));
-      } else if (!window.overhangs_padding(place)) {
-        ++padding;
-      }
-    }
-    call.result().store(at, combine(values, padding));
-  }
-}
-
 void run_max_pool(const Call& call) {
-  pool(call, [](std::span<const double> values, size_t /*padding*/) {
+  for_each_cover(call, call.result(), [&](const Index& at, const Cover& cover) {
     double greatest = -infinity;
-    for (const double value : values) {
+    for (const double value : cover.values) {
       greatest = maximum(greatest, value);
     }
-    return greatest;
+    call.result().store(at, greatest);
   });
 }
 
 void run_average_pool(const Call& call) {
   const bool count_padding = call.node.flag("count_padding");
-  pool(call, [&](std::span<const double> values, size_t padding) {
+  for_each_cover(call, call.result(), [&](const Index& at, const Cover& cover) {
     double sum = 0;
-    for (const double value : values) {
+    for (const double value : cover.values) {
       sum += value;
     }
-    return sum / static_cast<double>(values.size() + (count_padding ? padding : 0));
+    call.result().store(at, sum / cover.divisor(count_padding));
   });
 }
 

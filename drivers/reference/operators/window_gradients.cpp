@@ -29,33 +29,6 @@ void run_convolution_backward_weight(const Call& call) {
   result.store_all(sums);
 }
 
-// What one window of a pooling covers.
-struct Cover {
-  std::vector<int64_t> positions;  // in a plane of x, in row-major order
-  std::vector<double> values;
-  size_t padding = 0;  // how many taps fall on it
-};
-
-Cover find_cover(const Call& call, const Index& at) {
-  const Tensor& x = call.inputs[0];
-  const Window window(call);
-  Cover cover;
-  for (const Index& tap : Indices(call.node.integers("kernel"))) {
-    const Index place = window.place({at[2], at[3], at[4]}, tap);
-    if (window.is_inside(place)) {
-      int64_t position = 0;
-      for (size_t axis = leading_axes; axis < x.rank(); ++axis) {
-        position = position * x.size(axis) + place[axis - leading_axes];
-      }
-      cover.positions.push_back(position);
-      cover.values.push_back(x.load(full_index(at[0], at[1], place)));
-    } else if (!window.overhangs_padding(place)) {
-      ++cover.padding;
-    }
-  }
-  return cover;
-}
-
 int64_t winning_position(const Cover& cover) {
   size_t best = 0;
   for (size_t tap = 1; tap < cover.values.size() && !std::isnan(cover.values[best]); ++tap) {
@@ -67,9 +40,9 @@ int64_t winning_position(const Cover& cover) {
 }
 
 void run_max_pool_indices(const Call& call) {
-  for (const Index& at : call.result().indices()) {
-    call.result().store(at, winning_position(find_cover(call, at)));
-  }
+  for_each_cover(call, call.result(), [&](const Index& at, const Cover& cover) {
+    call.result().store(at, winning_position(cover));
+  });
 }
 
 // Has `spread(cover, gradient, plane)` add each window's gradient to its plane of the result.
@@ -79,10 +52,10 @@ void pool_backward(const Call& call, Spread spread) {
   const Tensor& result = call.result();
   const int64_t plane_size = spatial_indices(result).count();
   std::vector<double> sums(result.indices().count(), 0);
-  for (const Index& at : gradient.indices()) {
+  for_each_cover(call, gradient, [&](const Index& at, const Cover& cover) {
     const int64_t plane = at[0] * result.size(1) + at[1];
-    spread(find_cover(call, at), gradient.load(at), std::span(sums).subspan(plane * plane_size));
-  }
+    spread(cover, gradient.load(at), std::span(sums).subspan(plane * plane_size));
+  });
   result.store_all(sums);
 }
 
@@ -97,9 +70,8 @@ void run_max_pool_backward(const Call& call) {
 void run_average_pool_backward(const Call& call) {
   const bool count_padding = call.node.flag("count_padding");
   pool_backward(call, [&](const Cover& cover, double gradient, std::span<double> plane) {
-    const size_t count = cover.positions.size() + (count_padding ? cover.padding : 0);
     for (const int64_t position : cover.positions) {
-      plane[position] += gradient / static_cast<double>(count);
+      plane[position] += gradient / cover.divisor(count_padding);
     }
   });
 }
