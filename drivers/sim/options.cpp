@@ -44,7 +44,7 @@ bool Injection::strikes(uint64_t seed) {
 }
 
 Options::Options(std::span<const tn_named_value> options) {
-  const char* chosen = std::getenv("TENON_SIM_PROFILE");
+  const char* chosen = secure_getenv("TENON_SIM_PROFILE");
   if (chosen != nullptr && *chosen != '\0') {
     profile = chosen;
   }
