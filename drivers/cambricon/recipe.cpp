@@ -103,7 +103,7 @@ Operand Recipe::describe(const Tensor& tensor, std::string_view layout) {
   if (tensor.dtype == 0) {
     return {};
   }
-  to_int(std::max(tensor.count(), tensor.span()));
+  to_int(std::max(tensor.count(), tensor.span()));  // declines one that CNNL cannot index
   const auto descriptor = make<Descriptor>(cnnl().create_tensor, cnnl().destroy_tensor);
   const std::vector<int> shape = to_ints(tensor.shape);
   if (tensor.is_dense()) {
