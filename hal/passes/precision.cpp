@@ -104,6 +104,12 @@ bool is_among(std::span<const std::string_view> operators, const Node& node) {
   return std::ranges::count(operators, node.schema->name) != 0;
 }
 
+// A scatter that adds is a sum, and one that rounds after each term.
+bool is_scattered_sum(const Node& node) {
+  const std::string& name = node.schema->name;
+  return (name == "scatter" || name == "scatter_elements") && node.text("reduction") == "add";
+}
+
 bool is_square(const Node* node) {
   return node != nullptr && node->schema->name == "mul" && node->inputs[0] == node->inputs[1];
 }
@@ -143,7 +149,8 @@ class Mixer {
       return;
     }
     const bool grows =
-        precision_.dtype == TN_F16 && (is_among(growing_operators, node) || is_power(graph, node));
+        precision_.dtype == TN_F16 &&
+        (is_among(growing_operators, node) || is_power(graph, node) || is_scattered_sum(node));
     for (const TensorId output : node.outputs) {
       if (is_integral) {
         integral_.insert(output);
@@ -286,11 +293,13 @@ class Mixer {
     if (is_among(products, node)) {
       return true;
     }
+    if (is_among(sensitive_operators, node) || former == "pow" || is_scattered_sum(node)) {
+      return precision_.level >= 3;
+    }
     if (is_among(exact_operators, node)) {
       return are_narrow(operands) || (precision_.level >= 2 && is_table_lookup(node));
     }
-    const bool is_sensitive = is_among(sensitive_operators, node) || former == "pow";
-    return precision_.level >= (is_sensitive ? 3 : 2);
+    return precision_.level >= 2;
   }
 
   Expr narrowed(Expr value) {

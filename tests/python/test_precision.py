@@ -133,6 +133,19 @@ def test_an_epsilon_is_not_rounded_to_zero():
     assert launch(operator, zeros)[0].tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize("level", ["O1", "O2"])
+@pytest.mark.parametrize(("name", "shape"), [("scatter", [4096]), ("scatter_elements", [4096, 1])])
+def test_a_scatter_that_adds_keeps_its_sums_in_f32(name, shape, level):
+    def function(graph, x, rows):
+        terms = ops.matmul(x, graph.constant(np.float32([[16], [16]])))
+        zero = graph.constant(np.zeros([1, 1], np.float32))
+        return ops.sqrt(getattr(ops, name)(zero, rows, terms, reduction="add"))
+
+    arrays = np.full([4096, 2], 2, np.float32), np.zeros(shape, np.int64)
+    operator = trace(function, *arrays).compile("cpu", precision=level)
+    assert launch(operator, *arrays)[0].tolist() == [[512]]
+
+
 def test_other_dtypes_are_left_alone():
     def function(graph, wide, whole):
         return [ops.matmul(wide, wide), ops.matmul(whole, whole)]
