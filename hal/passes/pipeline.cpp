@@ -32,8 +32,9 @@ Ir run_passes(Ir ir, Device& device, const CompileOptions& options, Stages* stag
   };
   // The host starts only when there is something to fold, since that costs a fork its safety.
   const auto find_host = [&] {
-    return device.name() == options.host_name ? Ref(device)
-                                              : device.fallback_device(options.host_name);
+    const bool is_host =
+        device.name() == options.host_name && device.driver()->is_host_addressable();
+    return is_host ? Ref(device) : device.fallback_device(options.host_name);
   };
   const auto fold = [&](Ir graph) { return fold_constants(std::move(graph), find_host); };
 

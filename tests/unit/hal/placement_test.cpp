@@ -55,6 +55,17 @@ TEST_CASE("fallback is visible in the log and the operator, and writes state bac
   CHECK(rig.read(memory) == Floats{-2, 4, -6, 4});
 }
 
+TEST_CASE("a device whose memory the host cannot reach does not fold its own constants") {
+  const Rig rig("sim");
+  const Floats twos(8192, 2);
+  Graph graph(rig.runtime);
+  graph.output("", graph.node("neg", {graph.constant(Constant(f32({8192}), twos.data()))}));
+  const LogCapture log(TN_LOG_WARNING);
+  const Operator op = graph.compile(rig.device, {{"fallback_device", "sim"}});
+  CHECK(log.text.find("sim cannot stand for the host") != std::string::npos);
+  CHECK(rig.run(op, {}) == Floats(8192, -2));
+}
+
 TEST_CASE("an attribute that a driver does not know is dropped at its default, and else refused") {
   const Rig rig("mock");
   const Memory x = rig.upload({1, 2, 3, 4});
