@@ -7,10 +7,6 @@
 namespace tenon::hal {
 namespace {
 
-// Far above any model's. Kernels multiply these by the strides of x, and plans visit the padding.
-constexpr int64_t longest_stride = INT32_MAX;
-constexpr int64_t widest_gap = 1 << 20;
-
 // One spatial axis of a node.
 struct Slide {
   Dim length;

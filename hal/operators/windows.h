@@ -7,6 +7,10 @@ namespace tenon::hal {
 
 constexpr size_t first_spatial_axis = 2;
 
+// Far above any model's. Kernels multiply these by the strides of x, and plans visit the padding.
+constexpr int64_t longest_stride = INT32_MAX;
+constexpr int64_t widest_gap = 1 << 20;  // a dilation, or the padding on one side
+
 // Checks the attribute `kernel` against x, which is the first input.
 Shape read_kernel(Inference& node);
 

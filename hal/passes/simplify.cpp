@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "hal/base/dtype.h"
+#include "hal/operators/windows.h"
+#include "hal/passes/composites/algebra.h"
 #include "hal/passes/fold_channels.h"
 #include "hal/passes/passes.h"
 
@@ -172,12 +174,15 @@ Expr simplify_convolution(Rewriter& graph, const Node& node) {
     }
     auto& pads = std::get<Shape>(attribute);
     for (size_t axis = 0; axis < pads.size(); ++axis) {
-      pads[axis] = pads[axis] + border[axis + 2];
+      pads[axis] = pads[axis] + border[first_spatial_axis + axis];
+      if (pads[axis].value() > widest_gap) {
+        return {};
+      }
     }
   }
   const Expr image = graph.input(*pad, 0);
   const Shape shape = image.shape();
-  if (std::ranges::any_of(shape.begin() + 2, shape.end(),
+  if (std::ranges::any_of(shape.begin() + first_spatial_axis, shape.end(),
                           [](const Dim& dim) { return dim.lower_bound() == 0; })) {
     return {};
   }
@@ -191,9 +196,7 @@ Expr before_broadcasting(Rewriter& graph, Expr value) {
   }
   if (const Node* reshape = graph.producer(value, "reshape")) {
     const Expr source = graph.input(*reshape, 0);
-    Shape padded = source.shape();
-    padded.insert(padded.begin(), std::max<int64_t>(value.rank() - source.rank(), 0), 1);
-    return padded == value.shape() ? source : value;
+    return padded(source.shape(), value.rank()) == value.shape() ? source : value;
   }
   return value;
 }

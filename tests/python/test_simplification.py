@@ -185,6 +185,14 @@ def test_zeros_join_the_padding_of_a_convolution_and_not_of_a_pool():
     assert_allclose(launch(trace(function, x).compile("cpu"), x)[2], [[[2, 3, 2]]], rtol=1e-6)
 
 
+def test_padding_past_the_limit_of_a_window_stays_a_node():
+    def function(graph, x):
+        padded = ops.pad(x, pads_begin=[0, 0, 0], pads_end=[0, 0, 2**20 + 1])
+        return ops.convolution(padded, graph.constant(normal(1, 1, 2)), strides=[2**19])
+
+    assert rewritten("simplify", function, normal(1, 1, 3), rtol=1e-6) == ["pad", "convolution"]
+
+
 def test_only_equal_nodes_are_shared_and_every_output_is_written():
     def function(graph, x, y):
         return [
