@@ -1,6 +1,8 @@
 // Operators that users register.
 #include <tenon/custom.h>
 
+#include <algorithm>
+
 #include "hal/base/dtype.h"
 #include "hal/entry/boundary.h"
 #include "hal/ir/builder.h"
@@ -41,8 +43,9 @@ class CallbackNode {
     call_foreign(
         [&] { return function(user, to_handle<tn_graph>(graph_.get()), &node_, results); });
     const Ir& ir = graph_->ir();
+    const auto is_state = [](const Port& port) { return port.update != TN_NO_TENSOR; };
     if (ir.inputs.size() != input_count || ir.symbols.size() != symbol_count ||
-        !ir.outputs.empty()) {
+        !ir.outputs.empty() || std::ranges::any_of(ir.inputs, is_state)) {
       invalid("a callback may add only constants and nodes to its graph");
     }
   }

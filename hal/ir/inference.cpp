@@ -59,10 +59,10 @@ std::vector<TensorType> Inference::run(const NamedAttributes& attributes) {
   if (const std::optional<IndexSpec>& indices = schema.indices; indices && has(indices->input)) {
     const tn_dtype dtype = ir_.tensors[node_.inputs[indices->input]].dtype;
     require(dtype == TN_I32 || dtype == TN_I64, "indices must be i32 or i64");
-    if (const std::optional<int64_t> axis = indices->axis;
-        axis && indices->extent_attribute.empty()) {
-      require(*axis >= 0 && *axis < std::ssize(shape(indices->target)),
-              fmt::format("the input that the indices select from has no axis {}", *axis));
+    if (indices->extent_attribute.empty()) {
+      const int64_t selected = indices->axis ? *indices->axis : node_.integer("axis");
+      require(selected >= 0 && selected < std::ssize(shape(indices->target)),
+              fmt::format("the input that the indices select from has no axis {}", selected));
     }
   }
   return types;

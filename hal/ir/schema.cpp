@@ -189,7 +189,8 @@ std::optional<IndexSpec> parse_indices(const Schema& schema, size_t input,
     return spec;
   }
   spec.target = input_named(schema, *target);
-  if (!spec.axis && !schema.find_attribute("axis")) {
+  if (!spec.axis && !has_attribute(schema, "axis", AttributeType::axis) &&
+      !has_attribute(schema, "axis", AttributeType::integer)) {
     malformed("an input that indexes another needs the attribute axis, or an axis of its own");
   }
   return spec;
@@ -226,6 +227,10 @@ void parse_operands(const toml::table& table, Schema& schema) {
     if (std::optional<IndexSpec> indices = parse_indices(schema, index, *inputs[index])) {
       if (schema.indices) {
         malformed("only one input may have indexes or counts");
+      }
+      if (schema.find_attribute("negative_indices") &&
+          !has_attribute(schema, "negative_indices", AttributeType::flag)) {
+        malformed("negative_indices must be a flag");
       }
       schema.indices = std::move(indices);
     }

@@ -191,6 +191,48 @@ TEST_CASE("the runtime checks labels for a kernel that does not, and lets the ex
                  [&] { Operator(rig.device, {"acme.labelled", {f32({}), dense(TN_I32, {1})}}); });
 }
 
+TEST_CASE("indices need an axis that the input which they select from has") {
+  const auto with_attributes = [](const std::string& attributes) {
+    return [attributes] {
+      const Rig rig;
+      const std::string schema = R"(
+        format = 1
+        [[operator]]
+        name = "acme.look_up"
+        class = "core"
+        shape = "same"
+        inputs = [
+          { name = "ids", type = "i32", indexes = "table" },
+          { name = "table", type = "f32" },
+        ]
+        outputs = [{ name = "result", type = "f32" }]
+        attributes = )" + attributes;
+      tn_operator_definition definition{sizeof(definition), schema.c_str()};
+      definition.run_on_host = run_twice;
+      add_to(rig, definition);
+      Operator(rig.device, {"acme.look_up", {dense(TN_I32, {2, 2}), f32({2})}, {{"axis", 1}}});
+    };
+  };
+  expect_invalid("has no axis 1", with_attributes(R"([{ name = "axis", type = "axis" }])"));
+  expect_error(TN_ERROR_INVALID_DATA, "needs the attribute axis",
+               with_attributes(R"([{ name = "axis", type = "real" }])"));
+  expect_error(TN_ERROR_INVALID_DATA, "negative_indices must be a flag", with_attributes(R"([
+    { name = "axis", type = "axis" },
+    { name = "negative_indices", type = "real", default = 0 }])"));
+}
+
+TEST_CASE("an expansion that updates state is refused") {
+  const Rig rig;
+  tn_operator_definition definition = twice();
+  definition.expand = [](void* user, tn_graph* graph, const tn_node* node, tn_tensor_id* results) {
+    CHECK(tn_graph_update_state(graph, node->inputs[0], node->inputs[0]) == TN_OK);
+    return expand_twice(user, graph, node, results);
+  };
+  add_to(rig, definition);
+  expect_invalid("may add only constants and nodes",
+                 [&] { Operator(rig.device, {"acme.twice", {f32({2})}}); });
+}
+
 TEST_CASE("a built-in shape rule refuses an axis that was never range-checked") {
   const Rig rig;
   add_to(rig, {.size = sizeof(tn_operator_definition), .schema = R"(
