@@ -55,7 +55,7 @@ void load_constants(Program& program) {
   std::vector<bool> is_used(program.storages.size());
   for (const Step& step : program.steps) {
     for (const Operand& input : step.inputs) {
-      if (input.dtype != 0) {
+      if (input.dtype != 0 && !is_empty(input.shape)) {
         is_used[input.storage] = true;
       }
     }

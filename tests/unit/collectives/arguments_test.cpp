@@ -120,6 +120,14 @@ TEST_CASE_FIXTURE(Ranks, "nodes are checked as they are added") {
   CHECK(graph.compile(device).count("node") == 0);
 }
 
+TEST_CASE_FIXTURE(Ranks, "a collective may read an empty constant") {
+  Graph graph(runtime);
+  const float unread = 0;
+  comm.node(graph, "comm.all_reduce", {graph.constant(Constant(dense(TN_F32, {0}), &unread))});
+  graph.compile(device).launch(stream, {}, {});
+  check_that_it_still_works();
+}
+
 TEST_CASE_FIXTURE(Ranks, "work in flight outlives every handle, and a strided output is filled") {
   const Stream worker(device, {{"asynchronous", 1}});
   worker.write(memory, std::vector<int32_t>{1, 2, -1, -1, -1});
