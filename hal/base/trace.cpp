@@ -6,11 +6,11 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <mutex>
 #include <system_error>
 #include <utility>
 
+#include "hal/base/environment.h"
 #include "hal/base/error.h"
 #include "hal/base/fork.h"
 #include "hal/base/log.h"
@@ -54,8 +54,8 @@ int open_alone(const std::string& path) {
 }  // namespace
 
 void start_trace() {
-  const char* path = secure_getenv("TENON_TRACE");
-  if (path == nullptr || *path == '\0' || owner != 0) {
+  const std::string path = environment("TENON_TRACE");
+  if (path.empty() || owner != 0) {
     return;
   }
   const std::lock_guard lock(file_mutex);

@@ -86,8 +86,8 @@ std::optional<std::string> Options::take_text(std::string_view name) {
   return expect<std::string>(take(name), name, "text");
 }
 
-bool Options::take_flag(std::string_view name) {
-  const int64_t flag = take_integer(name).value_or(0);
+bool Options::take_flag(std::string_view name, bool by_default) {
+  const int64_t flag = take_integer(name).value_or(by_default ? 1 : 0);
   if (flag != 0 && flag != 1) {
     invalid("the option {} must be 0 or 1, not {}", name, flag);
   }

@@ -28,7 +28,7 @@ class Options {
   std::optional<Value> take(std::string_view name);
   std::optional<int64_t> take_integer(std::string_view name);
   std::optional<std::string> take_text(std::string_view name);
-  bool take_flag(std::string_view name);
+  bool take_flag(std::string_view name, bool by_default = false);
 
   // What nothing took. It points into this object.
   std::vector<tn_named_value> remaining() const;

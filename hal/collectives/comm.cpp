@@ -1,8 +1,9 @@
 #include "hal/collectives/comm.h"
 
+#include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
+#include "hal/base/environment.h"
 #include "hal/base/log.h"
 #include "hal/base/trace.h"
 #include "hal/collectives/agreement.h"
@@ -15,22 +16,18 @@ constexpr uint64_t default_timeout_ns = 600'000'000'000;
 // Thirty years: as good as for ever, and no deadline overflows.
 constexpr uint64_t longest_timeout_ns = 1'000'000'000'000'000'000;
 
-std::string_view setting_text(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value == nullptr ? "" : value;
-}
-
 Comm::Settings settings_from_environment() {
   Comm::Settings settings{default_timeout_ns, false};
-  if (const std::string_view text = setting_text("TENON_COMM_TIMEOUT"); !text.empty()) {
+  if (const std::string text = environment("TENON_COMM_TIMEOUT"); !text.empty()) {
     double seconds = 0;
-    if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || !(seconds > 0)) {
+    const char* const end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0)) {
       invalid("TENON_COMM_TIMEOUT is \"{}\", not a positive number of seconds", text);
     }
     settings.timeout_ns =
         static_cast<uint64_t>(std::clamp<double>(seconds * 1e9, 1, longest_timeout_ns));
   }
-  const std::string_view checking = setting_text("TENON_COMM_CHECKING");
+  const std::string checking = environment("TENON_COMM_CHECKING");
   if (!checking.empty() && checking != "0" && checking != "1") {
     invalid("TENON_COMM_CHECKING is \"{}\", not 0 or 1", checking);
   }
@@ -46,12 +43,7 @@ Comm::Settings with_options(Comm::Settings settings, Options options) {
     }
     settings.timeout_ns = std::min(nanoseconds, longest_timeout_ns);
   }
-  if (const std::optional<int64_t> checking = options.take_integer("checking")) {
-    if (*checking != 0 && *checking != 1) {
-      invalid("checking is {}, not 0 or 1", *checking);
-    }
-    settings.is_checking = *checking == 1;
-  }
+  settings.is_checking = options.take_flag("checking", settings.is_checking);
   options.refuse_remaining();
   return settings;
 }

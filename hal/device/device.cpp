@@ -1,7 +1,8 @@
 #include "hal/device/device.h"
 
-#include <cstdlib>
+#include <algorithm>
 
+#include "hal/base/environment.h"
 #include "hal/device/kernel_sources.h"
 #include "hal/device/stream.h"
 #include "hal/device/subgraph_compiler.h"
@@ -12,10 +13,9 @@ namespace tenon::hal {
 namespace {
 
 bool prefers_portable_kernels(Options& options) {
-  const char* variable = std::getenv("TENON_KERNELS");
+  const std::string variable = environment("TENON_KERNELS");
   const std::optional<std::string> option = options.take_text("kernels");
-  const bool has_variable = variable != nullptr && *variable != '\0';
-  const std::string choice = option.value_or(has_variable ? variable : "native");
+  const std::string choice = option.value_or(variable.empty() ? "native" : variable);
   if (choice != "native" && choice != "portable") {
     invalid("{} is \"{}\", not native or portable", option ? "the option kernels" : "TENON_KERNELS",
             choice);

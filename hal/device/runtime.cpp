@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 
+#include "hal/base/environment.h"
 #include "hal/base/log.h"
 #include "hal/base/trace.h"
 
@@ -13,11 +13,6 @@ namespace tenon::hal {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string environment(const char* name) {
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 uint32_t parse_index(std::string_view device_name, std::string_view digits) {
   uint32_t index = 0;
@@ -131,7 +126,6 @@ std::vector<Runtime::Choice> Runtime::ranked_devices() {
       choices.insert(std::ranges::upper_bound(choices, rank(choice), std::greater(), rank), choice);
     }
   }
-
   return choices;
 }
 

@@ -89,7 +89,7 @@ TEST_CASE_FIXTURE(Ranks, "operands must lie in the device's memory, apart or exa
 TEST_CASE_FIXTURE(Ranks, "bad options and subsets are refused before any rank is asked") {
   CHECK_THROWS_WITH(Comm(runtime, {}, {{"colour", 1}}), Contains("colour"));
   CHECK_THROWS_WITH(Comm(runtime, {}, {{"timeout_ns", 0}}), Contains("must be positive"));
-  CHECK_THROWS_WITH(Comm(runtime, {}, {{"checking", 2}}), Contains("not 0 or 1"));
+  CHECK_THROWS_WITH(Comm(runtime, {}, {{"checking", 2}}), Contains("must be 0 or 1"));
   CHECK_THROWS_WITH(Comm(Runtime::create(), device), Contains("different runtimes"));
   CHECK_THROWS_WITH(std::ignore = comm.subset({0, 1, 2}), Contains("no rank 2"));
   CHECK_THROWS_WITH(std::ignore = comm.subset({0, 1, 0}), Contains("listed twice"));
