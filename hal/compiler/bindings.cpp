@@ -49,19 +49,11 @@ bool suits_kernels(const Binding& given, const Extent& extent, const DriverDevic
 }
 
 // The bytes of one binding.
-struct Range {
+struct Range : ByteRange {
   static Range of(const Binding& given, const Extent& extent, size_t index) {
-    const uint64_t start = given.memory->origin() + given.offset;
-    return {given.memory->address_space(), start + extent.begin, start + extent.end, index};
+    return {given.memory->range(given.offset + extent.begin, extent.size()), index};
   }
 
-  bool overlaps(const Range& other) const {
-    return space == other.space && other.begin < end && begin < other.end;
-  }
-
-  const void* space;
-  uint64_t begin;
-  uint64_t end;
   size_t index;
 };
 

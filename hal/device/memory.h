@@ -11,6 +11,17 @@ namespace tenon::hal {
 
 class Stream;
 
+// Bytes that work reads or writes.
+struct ByteRange {
+  const void* space;  // the same for two ranges exactly when their bytes may be the same
+  uint64_t begin;
+  uint64_t end;
+
+  bool overlaps(const ByteRange& other) const {
+    return space == other.space && begin < other.end && other.begin < end;
+  }
+};
+
 class Memory final : public DeviceObject {
  public:
   static constexpr ObjectKind object_kind = ObjectKind::memory;
@@ -36,10 +47,12 @@ class Memory final : public DeviceObject {
   // Throws unless the range lies inside, calling this memory `role`.
   void check_range(std::string_view role, uint64_t offset, uint64_t size) const;
 
-  // The same for two memories exactly when their bytes may be the same, with `origin()` as the
-  // position of byte 0 in that space.
-  const void* address_space() const { return real_address_ != 0 ? nullptr : block_.get(); }
+  // The address of byte 0, or 0 if the device has no pointers.
   uint64_t origin() const { return real_address_; }
+  ByteRange range(uint64_t offset, uint64_t size) const {
+    const uint64_t begin = real_address_ + offset;
+    return {real_address_ != 0 ? nullptr : block_.get(), begin, begin + size};
+  }
 
   std::optional<Value> property(std::string_view name) override;
 

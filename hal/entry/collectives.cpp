@@ -31,8 +31,7 @@ struct Region {
 
   bool overlaps(const Region& other) const {
     return size != 0 && other.size != 0 &&
-           memory->address_space() == other.memory->address_space() &&
-           begin() < other.begin() + other.size && other.begin() < begin() + size;
+           memory->range(offset, size).overlaps(other.memory->range(other.offset, other.size));
   }
 
   Place on(Stream& stream) const { return size == 0 ? Place{} : stream.use(*memory, offset); }

@@ -22,13 +22,6 @@ struct End {
   uint64_t offset;
 };
 
-bool overlap(const End& first, const End& second, uint64_t size) {
-  const uint64_t one = first.memory.origin() + first.offset;
-  const uint64_t other = second.memory.origin() + second.offset;
-  return first.memory.address_space() == second.memory.address_space() && one < other + size &&
-         other < one + size;
-}
-
 }  // namespace
 
 extern "C" {
@@ -74,7 +67,7 @@ TN_EXPORT tn_status tn_stream_copy(tn_stream* stream, tn_memory* target, uint64_
     Stream& checked = unwrap<Stream>(stream, "the stream");
     const End to(checked, target, "the target", target_offset, size);
     const End from(checked, source, "the source", source_offset, size);
-    if (overlap(to, from, size)) {
+    if (to.memory.range(target_offset, size).overlaps(from.memory.range(source_offset, size))) {
       invalid("the source and the target overlap: {} bytes from offset {} to offset {}", size,
               source_offset, target_offset);
     }
