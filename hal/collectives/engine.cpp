@@ -105,12 +105,13 @@ std::optional<tn_collectives_extension> find_collectives(const Device* device) {
     return std::nullopt;
   }
   const DriverDevice& driver = *device->driver();
-  const auto table = driver.find_extension<tn_collectives_extension>(TN_EXTENSION_COLLECTIVES);
-  if (table && (table->create_token == nullptr || table->create_comm == nullptr ||
-                table->destroy_comm == nullptr || table->accepts == nullptr ||
-                table->launch == nullptr || table->abort == nullptr || !driver.has_streams())) {
-    fail(TN_ERROR_DRIVER, "{}: its extension {} is incomplete, or it has no streams",
-         device->name(), TN_EXTENSION_COLLECTIVES);
+  using Table = tn_collectives_extension;
+  const auto table = driver.find_extension<Table>(TN_EXTENSION_COLLECTIVES, &Table::create_token,
+                                                  &Table::create_comm, &Table::destroy_comm,
+                                                  &Table::accepts, &Table::launch, &Table::abort);
+  if (table && !driver.has_streams()) {
+    fail(TN_ERROR_DRIVER, "{}: its extension {} needs {}", device->name(), TN_EXTENSION_COLLECTIVES,
+         TN_EXTENSION_STREAMS);
   }
   return table;
 }

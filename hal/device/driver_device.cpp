@@ -11,14 +11,9 @@ namespace {
 // Far above any chip's alignment or padding, and small enough never to overflow a size.
 constexpr int64_t largest_limit = 1 << 20;
 
-// An extension's table, if the driver has it, which must then have all the given functions.
 template <typename Table, typename... Members>
-Table complete_extension(const DriverDevice& device, const char* name, Members... required) {
-  const std::optional<Table> table = device.find_extension<Table>(name);
-  if (table && ((table->size == 0) || ... || ((*table).*required == nullptr))) {
-    fail(TN_ERROR_DRIVER, "{}: its extension {} is incomplete", device.info().name, name);
-  }
-  return table.value_or(Table{});
+Table table_or_nulls(const DriverDevice& device, const char* name, Members... required) {
+  return device.find_extension<Table>(name, required...).value_or(Table{});
 }
 
 }  // namespace
@@ -80,31 +75,35 @@ void DriverDevice::read_limits() {
 
 void DriverDevice::read_extensions() {
   using Streams = tn_streams_extension;
-  extensions_.streams = complete_extension<Streams>(
+  extensions_.streams = table_or_nulls<Streams>(
       *this, TN_EXTENSION_STREAMS, &Streams::create_stream, &Streams::destroy_stream,
       &Streams::create_event, &Streams::destroy_event, &Streams::record_event, &Streams::wait_event,
       &Streams::synchronize_event);
-  extensions_.timestamps = complete_extension<tn_timestamps_extension>(
+  extensions_.timestamps = table_or_nulls<tn_timestamps_extension>(
       *this, TN_EXTENSION_TIMESTAMPS, &tn_timestamps_extension::elapsed);
-  extensions_.batch = complete_extension<tn_batch_extension>(*this, TN_EXTENSION_BATCH,
-                                                             &tn_batch_extension::launch_batch);
-  extensions_.host_memory = complete_extension<tn_host_memory_extension>(
+  extensions_.batch = table_or_nulls<tn_batch_extension>(*this, TN_EXTENSION_BATCH,
+                                                         &tn_batch_extension::launch_batch);
+  extensions_.host_memory = table_or_nulls<tn_host_memory_extension>(
       *this, TN_EXTENSION_HOST_MEMORY, &tn_host_memory_extension::host_address,
       &tn_host_memory_extension::import_host);
-  extensions_.pinned_memory = complete_extension<tn_pinned_memory_extension>(
+  extensions_.pinned_memory = table_or_nulls<tn_pinned_memory_extension>(
       *this, TN_EXTENSION_PINNED_MEMORY, &tn_pinned_memory_extension::allocate_pinned,
       &tn_pinned_memory_extension::free_pinned);
   extensions_.native_handles =
-      complete_extension<tn_native_handles_extension>(*this, TN_EXTENSION_NATIVE_HANDLES);
-  extensions_.packing = complete_extension<tn_packing_extension>(
-      *this, TN_EXTENSION_PACKING, &tn_packing_extension::choose_layout,
-      &tn_packing_extension::pack);
-  extensions_.operand_order = complete_extension<tn_operand_order_extension>(
+      table_or_nulls<tn_native_handles_extension>(*this, TN_EXTENSION_NATIVE_HANDLES);
+  extensions_.packing = table_or_nulls<tn_packing_extension>(*this, TN_EXTENSION_PACKING,
+                                                             &tn_packing_extension::choose_layout,
+                                                             &tn_packing_extension::pack);
+  extensions_.operand_order = table_or_nulls<tn_operand_order_extension>(
       *this, TN_EXTENSION_OPERAND_ORDER, &tn_operand_order_extension::choose_order);
 }
 
 const void* DriverDevice::find_extension_table(const char* name) const {
   return table_->find_extension == nullptr ? nullptr : ask(table_->find_extension, name);
+}
+
+void DriverDevice::refuse_incomplete(const char* extension) const {
+  fail(TN_ERROR_DRIVER, "{}: its extension {} is incomplete", info_.name, extension);
 }
 
 std::optional<Value> DriverDevice::query(const std::string& name) const {

@@ -49,12 +49,21 @@ class DriverDevice {
     }
   }
 
-  // A copy of an extension's table, or nothing if the driver lacks it.
-  template <typename Table>
-  std::optional<Table> find_extension(const char* name) const {
+  // A copy of an extension's table, or nothing if the driver lacks it. Throws if the table lacks
+  // one of the `required` functions.
+  template <typename Table, typename... Members>
+  std::optional<Table> find_extension(const char* name, Members... required) const {
     const auto* found = static_cast<const Table*>(find_extension_table(name));
-    return found == nullptr ? std::nullopt : std::optional(known_prefix(*found));
+    if (found == nullptr) {
+      return std::nullopt;
+    }
+    const Table table = known_prefix(*found);
+    if (((table.size == 0) || ... || (table.*required == nullptr))) {
+      refuse_incomplete(name);
+    }
+    return table;
   }
+  [[noreturn]] void refuse_incomplete(const char* extension) const;
 
   std::optional<Value> query(const std::string& name) const;
   bool supports(tn_dtype dtype) const;

@@ -109,14 +109,14 @@ class LoneNodePlan final : public Plan {
 }  // namespace
 
 std::unique_ptr<SubgraphCompiler> SubgraphCompiler::open(std::shared_ptr<DriverDevice> device) {
-  const auto extension = device->find_extension<tn_subgraphs_extension>(TN_EXTENSION_SUBGRAPHS);
+  const auto extension = device->find_extension<tn_subgraphs_extension>(
+      TN_EXTENSION_SUBGRAPHS, &tn_subgraphs_extension::offer_node,
+      &tn_subgraphs_extension::compile);
   if (!extension) {
     return nullptr;
   }
-  if (extension->offer_node == nullptr || extension->compile == nullptr ||
-      (extension->operators == nullptr && extension->operator_count != 0)) {
-    fail(TN_ERROR_DRIVER, "{}: its extension {} is incomplete", device->info().name,
-         TN_EXTENSION_SUBGRAPHS);
+  if (extension->operators == nullptr && extension->operator_count != 0) {
+    device->refuse_incomplete(TN_EXTENSION_SUBGRAPHS);
   }
   return std::make_unique<SubgraphCompiler>(std::move(device), *extension);
 }

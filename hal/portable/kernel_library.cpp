@@ -6,15 +6,14 @@
 namespace tenon::hal {
 
 std::shared_ptr<KernelLibrary> KernelLibrary::open(std::shared_ptr<DriverDevice> device) {
-  const auto extension = device->find_extension<tn_kernels_extension>(TN_EXTENSION_KERNELS);
+  using Table = tn_kernels_extension;
+  const auto extension = device->find_extension<Table>(
+      TN_EXTENSION_KERNELS, &Table::get_limits, &Table::destroy_kernel, &Table::launch_kernel);
   if (!extension) {
     return nullptr;
   }
-  if (extension->get_limits == nullptr || extension->destroy_kernel == nullptr ||
-      extension->launch_kernel == nullptr ||
-      (extension->build_kernel == nullptr && extension->find_kernel == nullptr)) {
-    fail(TN_ERROR_DRIVER, "{}: the extension {} lacks a required function", device->info().name,
-         TN_EXTENSION_KERNELS);
+  if (extension->build_kernel == nullptr && extension->find_kernel == nullptr) {
+    device->refuse_incomplete(TN_EXTENSION_KERNELS);
   }
   tn_kernel_limits limits{sizeof(limits)};
   device->call(extension->get_limits, &limits);
