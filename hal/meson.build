@@ -26,6 +26,7 @@ hal_sources = files(
   'device/driver_device.cpp',
   'device/event.cpp',
   'device/event_supply.cpp',
+  'device/fault_codes.cpp',
   'device/host_function_source.cpp',
   'device/host_queues.cpp',
   'device/manifest.cpp',

@@ -3,6 +3,7 @@
 #include "hal/base/dtype.h"
 #include "hal/collectives/nodes.h"
 #include "hal/compiler/memory_plan.h"
+#include "hal/device/fault_codes.h"
 
 namespace tenon::hal {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "hal/base/dtype.h"
 #include "hal/compiler/node_description.h"
-#include "hal/device/queue.h"
+#include "hal/device/fault_codes.h"
 #include "hal/operators/families.h"
 
 namespace tenon::hal {

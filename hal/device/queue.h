@@ -52,7 +52,4 @@ std::unique_ptr<Queue> make_worker_queue();
 std::unique_ptr<Queue> make_native_queue(std::shared_ptr<DriverDevice> device, Pool& pinned_pool,
                                          std::optional<uint64_t> imported_handle);
 
-// The number that a kernel stores in the fault word so that a failure can name its node.
-uint32_t fault_code(const std::string& node_name);
-
 }  // namespace tenon::hal
