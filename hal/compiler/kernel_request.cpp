@@ -7,14 +7,6 @@
 
 namespace tenon::hal {
 
-class KernelRequest::DriverNode : public NodeDescription {
- public:
-  DriverNode(const KernelRequest& request, const OperandViews& operands,
-             std::span<const int64_t> symbols)
-      : NodeDescription(request.node_, request.declaration_, request.attribute_indices_, operands,
-                        symbols) {}
-};
-
 KernelRequest::KernelRequest(Device& device, KernelSource& source, const Node& node)
     : device_(device),
       source_(source),
@@ -22,9 +14,14 @@ KernelRequest::KernelRequest(Device& device, KernelSource& source, const Node& n
       declaration_(find_declaration(source, node)),
       attribute_indices_(find_attributes(declaration_.attributes, node)) {}
 
+NodeDescription KernelRequest::describe(const OperandViews& operands,
+                                        std::span<const int64_t> symbols) const {
+  return {node_, declaration_, attribute_indices_, operands, symbols};
+}
+
 std::shared_ptr<const Plan> KernelRequest::plan(const OperandViews& operands,
                                                 std::span<const int64_t> symbols) const {
-  const DriverNode node(*this, operands, symbols);
+  const NodeDescription node = describe(operands, symbols);
   node.require_support(*device_.driver());
   return device_.plan(source_, *node_.schema, node.get());
 }
@@ -38,7 +35,7 @@ std::vector<Packing> KernelRequest::choose_packing(const OperandViews& operands,
   if (!is_native() || extension.size == 0 || std::ranges::count(is_constant, true) == 0) {
     return packings;
   }
-  const DriverNode node(*this, operands, symbols);
+  const NodeDescription node = describe(operands, symbols);
   node.require_support(driver);
   for (uint32_t input = 0; input < packings.size(); ++input) {
     const View& view = operands.inputs[input];
@@ -67,7 +64,7 @@ OperandViews KernelRequest::compact(const OperandViews& operands,
   if (!is_native() || choose_order == nullptr || !has_elements(operands, symbols)) {
     return result;
   }
-  const DriverNode node(*this, result, symbols);
+  const NodeDescription node = describe(result, symbols);
   const auto reorder = [&](View& view, size_t operand) {
     std::vector<uint32_t> usual(view.rank());
     std::iota(usual.begin(), usual.end(), 0);
@@ -90,6 +87,18 @@ OperandViews KernelRequest::compact(const OperandViews& operands,
     result.inputs[*updated] = result.outputs[0];
   }
   return result;
+}
+
+OperandViews dense_operands(const Ir& ir, const Node& node) {
+  OperandViews operands;
+  for (size_t index = 0; index < node.inputs.size(); ++index) {
+    const tn_dtype dtype = ir.tensors[node.inputs[index]].dtype;
+    operands.inputs.push_back(View::dense({dtype, node.operand_shapes[index]}));
+  }
+  for (const TensorId output : node.outputs) {
+    operands.outputs.push_back(View::dense(ir.tensors[output]));
+  }
+  return operands;
 }
 
 std::vector<int64_t> largest_symbols(const Ir& ir) {

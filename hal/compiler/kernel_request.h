@@ -6,6 +6,8 @@
 
 namespace tenon::hal {
 
+class NodeDescription;
+
 // An input that is left out has a dtype of 0.
 struct OperandViews {
   std::vector<View> inputs;
@@ -39,8 +41,7 @@ class KernelRequest {
   OperandViews compact(const OperandViews& operands, std::span<const int64_t> symbols) const;
 
  private:
-  class DriverNode;
-
+  NodeDescription describe(const OperandViews& operands, std::span<const int64_t> symbols) const;
   bool is_native() const { return source_.placement() == "native"; }
 
   Device& device_;
@@ -49,6 +50,9 @@ class KernelRequest {
   KernelSource::Declaration declaration_;
   std::vector<size_t> attribute_indices_;  // into the node's, in the order declared
 };
+
+// Row-major, with the inputs in the shapes that they are broadcast to.
+OperandViews dense_operands(const Ir& ir, const Node& node);
 
 // Support is judged once, with each symbol at its maximum. A launch whose own sizes are then
 // declined has its graph compiled again for them.

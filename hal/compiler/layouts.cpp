@@ -18,18 +18,6 @@ bool keeps_axes(const Node& node) {
   return std::ranges::count(rules, node.schema->shape_rule_name) != 0;
 }
 
-OperandViews dense_operands(const Ir& ir, const Node& node) {
-  OperandViews operands;
-  for (size_t index = 0; index < node.inputs.size(); ++index) {
-    const tn_dtype dtype = ir.tensors[node.inputs[index]].dtype;
-    operands.inputs.push_back(View::dense({dtype, node.operand_shapes[index]}));
-  }
-  for (const TensorId output : node.outputs) {
-    operands.outputs.push_back(View::dense(ir.tensors[output]));
-  }
-  return operands;
-}
-
 }  // namespace
 
 View in_order(const TensorType& type, const Order& order) {

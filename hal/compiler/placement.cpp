@@ -25,6 +25,38 @@ struct Outcome {
   }
 };
 
+// The nodes that nothing can run, with one line for each kind of failure.
+class Refusals {
+ public:
+  void add(const Node& node, const std::string& reason) {
+    Kind& kind = kinds_[node.schema->name + reason];
+    if (++kind.count == 1) {
+      kind.first = fmt::format("{} ({})", node.title(), reason);
+    }
+  }
+
+  void throw_if_any(const Device& device) const {
+    std::vector<std::string> lines;
+    for (const auto& [key, kind] : kinds_) {
+      lines.push_back(kind.count == 1
+                          ? kind.first
+                          : fmt::format("{} and {} more like it", kind.first, kind.count - 1));
+    }
+    if (!lines.empty()) {
+      unsupported("{} cannot run {}; the option fallback would allow the host", device.name(),
+                  fmt::join(lines, ", "));
+    }
+  }
+
+ private:
+  struct Kind {
+    std::string first;
+    int count = 0;
+  };
+
+  std::map<std::string, Kind> kinds_;
+};
+
 class Placer {
  public:
   Placer(const Ir& ir, Device& device, bool allows_host)
@@ -74,32 +106,21 @@ class Placer {
 
   void place_user_nodes(Renaming& names) {
     const std::vector<bool> is_live = original_.live_nodes();
-    // One line for each kind of failure, however many nodes share it.
-    std::map<std::string, std::pair<std::string, int>> failures;
+    Refusals refusals;
     for (size_t index = 0; index < original_.nodes.size(); ++index) {
       if (!is_live[index]) {
         continue;
       }
       const Node& user_node = original_.nodes[index];
       Node node = import(original_, user_node, names);
-      Outcome outcome = place_user_node(node);
+      const Outcome outcome = place_user_node(node);
       if (outcome.placement.empty()) {
-        const std::string key = node.schema->name + outcome.reason;
-        ++failures.try_emplace(key, node.title() + " (" + outcome.reason + ")", 0)
-              .first->second.second;
+        refusals.add(node, outcome.reason);
       }
       rename_outputs(user_node, node, names);
       placed_.reports.push_back({node.schema->name, node.label, outcome.placement, outcome.reason});
     }
-    if (!failures.empty()) {
-      std::vector<std::string> lines;
-      for (const auto& [key, failure] : failures) {
-        const auto& [text, count] = failure;
-        lines.push_back(count == 1 ? text : fmt::format("{} and {} more like it", text, count - 1));
-      }
-      unsupported("{} cannot run {}; the option fallback would allow the host", device_.name(),
-                  fmt::join(lines, ", "));
-    }
+    refusals.throw_if_any(device_);
   }
 
   Outcome place_user_node(Node& node) {
@@ -272,15 +293,10 @@ std::shared_ptr<const Plan> probe(Device& device, KernelSource& source, const Ir
   }
   const std::vector<int64_t> symbols = largest_symbols(ir);
   const KernelRequest request(device, source, node);
-  OperandViews operands;
+  OperandViews operands = dense_operands(ir, node);
   std::vector<bool> is_constant;
-  for (size_t index = 0; index < node.inputs.size(); ++index) {
-    const Tensor& input = ir.tensors[node.inputs[index]];
-    operands.inputs.push_back(View::dense({input.dtype, node.operand_shapes[index]}));
-    is_constant.push_back(static_cast<bool>(input.constant));
-  }
-  for (const TensorId output : node.outputs) {
-    operands.outputs.push_back(View::dense(ir.tensors[output]));
+  for (const TensorId input : node.inputs) {
+    is_constant.push_back(static_cast<bool>(ir.tensors[input].constant));
   }
   if (!has_elements(operands, symbols)) {
     return nullptr;
