@@ -7,6 +7,9 @@
 
 namespace tenon::hal {
 
+// In bytes, of any tensor or memory. No machine addresses more, and sums of a few cannot overflow.
+inline constexpr int64_t largest_size = int64_t{1} << 60;
+
 inline int64_t checked_add(int64_t left, int64_t right) {
   int64_t result = 0;
   if (__builtin_add_overflow(left, right, &result)) {

@@ -105,6 +105,12 @@ void set_last_message(std::string_view message) noexcept {
   }
 }
 
+tn_status report_exception() noexcept {
+  const Error error = current_error();
+  set_last_message(error.what());
+  return error.status();
+}
+
 MessageScope::MessageScope() noexcept : outer_(std::exchange(innermost_scope, this)) {}
 
 MessageScope::~MessageScope() {

@@ -74,6 +74,20 @@ class MessageScope {
   MessageScope* outer_;
 };
 
+// Keeps the exception being handled as the thread's message, and gives its status.
+tn_status report_exception() noexcept;
+
+// For a function that C calls.
+template <typename Body>
+tn_status guarded(Body&& body) noexcept {
+  try {
+    body();
+    return TN_OK;
+  } catch (...) {
+    return report_exception();
+  }
+}
+
 // Calls a driver or a user's callback, which reports through a status and the thread's message.
 // It throws nothing but Error.
 template <typename Call>

@@ -2,14 +2,12 @@
 
 #include <array>
 
+#include "hal/base/arithmetic.h"
 #include "hal/base/dtype.h"
 #include "hal/base/error.h"
 
 namespace tenon::hal {
 namespace {
-
-// No memory is larger, and below it a size cannot overflow.
-constexpr uint64_t largest_operand = uint64_t{1} << 60;
 
 void check_reduction(const Collective& collective) {
   if (!collective.reduces() && collective.reduction != 0) {
@@ -48,7 +46,8 @@ void check_elements(const Collective& collective, Seat seat) {
   if (!is_known(collective.dtype)) {
     invalid("{} is unknown", dtype_name(collective.dtype));
   }
-  if (collective.count > largest_operand / seat.rank_count / element_size(collective.dtype)) {
+  if (collective.count >
+      uint64_t{largest_size} / seat.rank_count / element_size(collective.dtype)) {
     invalid("{} elements of {} are more than any memory holds", collective.count,
             dtype_name(collective.dtype));
   }

@@ -50,8 +50,7 @@ Operand StepEmitter::constant(Constant& constant, const View& view) {
 }
 
 Operand StepEmitter::temporary(const View& view) {
-  const Dim size = element_count(view.shape) * element_size(view.dtype);
-  program_.storages.push_back({.kind = Storage::Kind::temporary, .size = size});
+  program_.storages.push_back({.kind = Storage::Kind::temporary, .size = view.byte_count()});
   return {view, program_.storages.size() - 1};
 }
 

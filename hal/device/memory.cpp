@@ -2,14 +2,12 @@
 
 #include <sys/mman.h>
 
+#include "hal/base/arithmetic.h"
 #include "hal/base/fork.h"
 #include "hal/device/stream.h"
 
 namespace tenon::hal {
 namespace {
-
-// No machine addresses more, and below it sums of a few sizes cannot overflow.
-constexpr uint64_t largest_memory = uint64_t{1} << 60;
 
 uint64_t find_real_address(const DriverDevice& device, const Block& block) {
   const auto buffer_address = device.extensions().native_handles.buffer_address;
@@ -68,7 +66,7 @@ Ref<Memory> Memory::allocate(Device& device, Stream* stream, uint32_t kind, uint
   if (stream != nullptr) {
     stream->require_own("the device that allocates", device);
   }
-  if (size > largest_memory) {
+  if (size > uint64_t{largest_size}) {
     fail(TN_ERROR_OUT_OF_MEMORY, "cannot allocate {} bytes on {}: no device has so many", size,
          device.name());
   }
@@ -89,7 +87,7 @@ Ref<Memory> Memory::allocate(Device& device, Stream* stream, uint32_t kind, uint
 }
 
 Ref<Memory> Memory::import(Device& device, const tn_import& request) {
-  if (request.byte_count > largest_memory) {
+  if (request.byte_count > uint64_t{largest_size}) {
     invalid("an import of {} bytes is larger than any memory", request.byte_count);
   }
   auto owner = std::make_shared<ImportOwner>();

@@ -161,7 +161,7 @@ Allocation Pool::allocate(int64_t size) const {
   } else {
     host = std::aligned_alloc(cache_line, round_up(size, cache_line));
     if (host == nullptr) {
-      fail(TN_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+      fail(TN_ERROR_OUT_OF_MEMORY, "{}", host_shortage_message);
     }
   }
   allocation.host = static_cast<std::byte*>(host);

@@ -46,14 +46,8 @@ class SubgraphDescription {
  private:
   static tn_status read_constant(const tn_subgraph* subgraph, uint32_t tensor,
                                  const void** out_data) {
-    try {
-      *out_data = static_cast<SubgraphDescription*>(subgraph->context)->map(tensor);
-      return TN_OK;
-    } catch (...) {
-      const Error error = current_error();
-      set_last_message(error.what());
-      return error.status();
-    }
+    return guarded(
+        [&] { *out_data = static_cast<SubgraphDescription*>(subgraph->context)->map(tensor); });
   }
 
   const std::byte* map(uint32_t index) {

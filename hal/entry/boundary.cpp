@@ -1,7 +1,6 @@
 #include "hal/entry/boundary.h"
 
 #include <array>
-#include <cstring>
 
 namespace tenon::hal {
 namespace {
@@ -15,12 +14,6 @@ size_t kind_index(ObjectKind kind) {
 }
 
 }  // namespace
-
-tn_status report_exception() noexcept {
-  const Error error = current_error();
-  set_last_message(error.what());
-  return error.status();
-}
 
 Object& require_object(void* handle, std::string_view role, std::optional<ObjectKind> kind) {
   Object* object = as_object(handle);

@@ -10,19 +10,6 @@
 
 namespace tenon::hal {
 
-// Keeps the exception being handled as the thread's message, and gives its status.
-tn_status report_exception() noexcept;
-
-template <typename Body>
-tn_status guarded(Body&& body) noexcept {
-  try {
-    body();
-    return TN_OK;
-  } catch (...) {
-    return report_exception();
-  }
-}
-
 // Null unless `handle` points to a live object. It may point to anything.
 __attribute__((no_sanitize("vptr"))) inline Object* as_object(void* handle) noexcept {
   auto* object = static_cast<Object*>(handle);

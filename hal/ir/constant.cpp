@@ -45,10 +45,13 @@ Constant::~Constant() {
   }
 }
 
+Ref<Constant> Constant::copy_of(TensorType type, const std::byte* elements) {
+  return make_ref<Constant>(std::move(type),
+                            tn_constant_source{sizeof(tn_constant_source), elements});
+}
+
 Ref<Constant> Constant::literal(tn_dtype dtype, double value) {
-  const std::vector<std::byte> bytes = encode_element(dtype, value);
-  return make_ref<Constant>(TensorType{dtype},
-                            tn_constant_source{sizeof(tn_constant_source), bytes.data()});
+  return copy_of({dtype}, encode_element(dtype, value).data());
 }
 
 Ref<Constant> Constant::derive(const std::string& recipe, const TensorType& type, int depth,
@@ -59,10 +62,6 @@ Ref<Constant> Constant::derive(const std::string& recipe, const TensorType& type
     entry = new Constant(type, *this, recipe, depth, std::move(compute));
   }
   return Ref<Constant>::adopt(entry);
-}
-
-int64_t Constant::byte_count() const {
-  return element_count(type_.shape).value() * element_size(type_.dtype);
 }
 
 std::shared_ptr<const std::byte> Constant::map() {

@@ -21,6 +21,7 @@ class Constant final : public Object {
   Constant(TensorType type, const tn_constant_source& source);
   ~Constant() override;
 
+  static Ref<Constant> copy_of(TensorType type, const std::byte* elements);
   // A tensor of rank 0, with the values that encode_element takes.
   static Ref<Constant> literal(tn_dtype dtype, double value);
 
@@ -36,7 +37,7 @@ class Constant final : public Object {
 
   uint64_t id() const { return id_; }
   const TensorType& type() const { return type_; }
-  int64_t byte_count() const;
+  int64_t byte_count() const { return type_.byte_count().value(); }
 
   // The bytes, readable until the result is dropped. It retains the constant.
   std::shared_ptr<const std::byte> map();

@@ -7,13 +7,15 @@
 
 namespace tenon::hal {
 
+Dim TensorType::byte_count() const {
+  return element_count(shape) * element_size(dtype);
+}
+
 std::string TensorType::text() const {
   return fmt::format("{} {}", dtype_name(dtype), to_text(shape));
 }
 
 void check_type(const TensorType& type) {
-  // Leaves room to add the sizes of several tensors.
-  constexpr int64_t largest_tensor = int64_t{1} << 60;
   if (!is_known(type.dtype)) {
     invalid("{} is unknown", dtype_name(type.dtype));
   }
@@ -27,7 +29,7 @@ void check_type(const TensorType& type) {
     }
     // An empty tensor's other dimensions must not overflow either: they make its strides.
     const int64_t length = std::max<int64_t>(dim.upper_bound(), 1);
-    if (__builtin_mul_overflow(bytes, length, &bytes) || bytes > largest_tensor) {
+    if (__builtin_mul_overflow(bytes, length, &bytes) || bytes > largest_size) {
       invalid("the size of {} overflows", type.text());
     }
   }

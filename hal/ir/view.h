@@ -12,6 +12,7 @@ struct TensorType {
   Shape shape;
 
   size_t rank() const { return shape.size(); }
+  Dim byte_count() const;  // when dense
   std::string text() const;
   bool operator==(const TensorType&) const = default;
 };

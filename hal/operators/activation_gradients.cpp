@@ -32,10 +32,10 @@ void expand_gelu_backward(Builder& builder) {
   const Expr x = bounded_input(builder);
   const Expr square = x * x;
   if (builder.node().text("approximation") == "tanh") {
-    constexpr double cubic = 0.044715;
     const Expr linear = x * (2 * sqrt2 * inv_sqrtpi);
-    builder.output(gradient_of(builder) * gated_derivative(linear * (square * cubic + 1),
-                                                           linear * (square * (3 * cubic) + 1)));
+    builder.output(gradient_of(builder) *
+                   gated_derivative(linear * (square * gelu_cubic + 1),
+                                    linear * (square * (3 * gelu_cubic) + 1)));
   } else {
     const Expr probability = (apply("erf", {x * (1 / sqrt2)}) + 1) * 0.5;
     const Expr density = apply("exp", {square * -0.5}) * (inv_sqrtpi / sqrt2);

@@ -91,10 +91,7 @@ Shapes infer_fused_convolution(Inference& node) {
 }
 
 void expand_fused_convolution(Builder& builder) {
-  NamedAttributes windows = builder.node().named_attributes();
-  std::erase_if(windows, [](const auto& attribute) {
-    return attribute.first == "activation" || attribute.first == "slope";
-  });
+  const NamedAttributes windows = attributes_without_epilogue(builder.node());
   std::vector<Expr> inputs{builder.input(0).widened(), builder.input(1).widened()};
   if (const Expr bias = builder.input(2)) {
     inputs.push_back(bias.widened());

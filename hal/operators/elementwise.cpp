@@ -30,7 +30,7 @@ void expand_gelu(Builder& builder) {
   if (builder.node().text("approximation") == "tanh") {
     // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
     constexpr double two_sqrt_two_over_pi = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-    builder.output(gated(x, x * (x * x * 0.044715 + 1) * two_sqrt_two_over_pi));
+    builder.output(gated(x, x * (x * x * gelu_cubic + 1) * two_sqrt_two_over_pi));
   } else {
     builder.output(x * 0.5 * (apply("erf", {x * (1 / std::numbers::sqrt2)}) + 1));
   }

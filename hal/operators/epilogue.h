@@ -19,6 +19,15 @@ inline void check_epilogue(Inference& node, const Shape& result) {
                "only leaky_relu takes a slope");
 }
 
+// Those of the product alone.
+inline NamedAttributes attributes_without_epilogue(const Node& node) {
+  NamedAttributes attributes = node.named_attributes();
+  std::erase_if(attributes, [](const auto& attribute) {
+    return attribute.first == "activation" || attribute.first == "slope";
+  });
+  return attributes;
+}
+
 inline Expr activated(Expr x, const Node& node) {
   const std::string& activation = node.text("activation");
   const auto clamped = [](Expr value, double high) {

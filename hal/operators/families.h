@@ -43,6 +43,9 @@ inline Definitions define_builtin_operators() {
   return definitions;
 }
 
+// The coefficient of x^3 in the tanh approximation of gelu.
+inline constexpr double gelu_cubic = 0.044715;
+
 // What a slice node takes along its axis, with its bounds resolved and clamped.
 struct SliceRange {
   Dim start;

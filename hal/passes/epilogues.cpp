@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "hal/base/dtype.h"
+#include "hal/operators/epilogue.h"
 #include "hal/passes/composites/algebra.h"
 #include "hal/passes/passes.h"
 
@@ -178,10 +179,7 @@ Expr fuse_into_product(Rewriter& graph, Device& device, const Activation& activa
   if (!sum || !has_same_count(activation.x, result)) {
     return {};
   }
-  NamedAttributes attributes = sum->product->named_attributes();
-  std::erase_if(attributes, [](const auto& attribute) {
-    return attribute.first == "activation" || attribute.first == "slope";
-  });
+  NamedAttributes attributes = attributes_without_epilogue(*sum->product);
   attributes.emplace_back("activation", activation.name);
   if (activation.slope) {
     attributes.emplace_back("slope", *activation.slope);

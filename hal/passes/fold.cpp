@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "hal/base/dtype.h"
 #include "hal/base/log.h"
 #include "hal/compiler/operator.h"
 #include "hal/compiler/view_nodes.h"
@@ -25,8 +24,7 @@ constexpr int deepest_derivation = 6;
 
 // Runs a graph that has no input and one output.
 std::shared_ptr<const std::byte> compute(Device& host, const Ir& ir) {
-  const TensorType& type = ir.tensors[ir.outputs[0].tensor];
-  const int64_t size = element_count(type.shape).value() * element_size(type.dtype);
+  const int64_t size = ir.tensors[ir.outputs[0].tensor].byte_count().value();
   const std::shared_ptr<Block> block = host.pool().take_exact(size);
   // Only lent: the pool would otherwise expect the block back once this memory is released.
   const auto memory = make_ref<Memory>(host, TN_MEMORY_IMPORTED, size, block);
@@ -129,14 +127,12 @@ class Folding {
         depth = std::max(depth, weight->depth() + 1);
       }
     }
-    const bool is_small = element_count(type().shape).value() * element_size(type().dtype) <=
-                          small_bytes / 2;  // half, so that a weight in 16 bits is still shared
+    // Half, so that a weight in 16 bits is still shared.
+    const bool is_small = type().byte_count().value() <= small_bytes / 2;
     // A bad index must be found now, while the node can still be left for the launch to report.
     if (weight == nullptr || is_small || depth > deepest_derivation ||
         ir_.nodes[0].schema->indices) {
-      const std::shared_ptr<const std::byte> bytes = compute(host, ir_);
-      return make_ref<Constant>(type(),
-                                tn_constant_source{sizeof(tn_constant_source), bytes.get()});
+      return Constant::copy_of(type(), compute(host, ir_).get());
     }
     std::string recipe = fmt::format("{} {}", host.id(), recipe_);
     for (const TensorId id : ir_.nodes[0].inputs) {

@@ -99,9 +99,8 @@ Expr add_numbers(Expr like, const Numbers& numbers) {
     const std::vector<std::byte> element = encode_element(like.dtype(), number);
     bytes.insert(bytes.end(), element.begin(), element.end());
   }
-  const auto constant =
-      make_ref<Constant>(TensorType{like.dtype(), {std::ssize(numbers)}},
-                         tn_constant_source{sizeof(tn_constant_source), bytes.data()});
+  const Ref<Constant> constant =
+      Constant::copy_of({like.dtype(), {std::ssize(numbers)}}, bytes.data());
   return {like.ir(), like.ir().add_constant(*constant)};
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "hal/base/dtype.h"
 #include "hal/compiler/view_nodes.h"
 #include "hal/passes/partition.h"
 
@@ -34,8 +33,7 @@ bool saves_transfers(const Ir& ir, const Node& node, const std::vector<bool>& is
     if (input == TN_NO_TENSOR || tensor.constant) {
       continue;
     }
-    const double bytes = static_cast<double>(element_count(tensor.shape).upper_bound()) *
-                         static_cast<double>(element_size(tensor.dtype));
+    const auto bytes = static_cast<double>(tensor.byte_count().upper_bound());
     saved_bytes += is_from_host[input] ? bytes : -bytes;
   }
   // With as many bytes either way, it still saves a wait.

@@ -10,10 +10,11 @@
 #include "kernels/portable/planning/text.h"
 #include "kernels/portable/planning/tile_program.h"
 
+#include "hal/device/driver_plan.h"
+
 namespace tenon::hal {
 namespace {
 
-using portable::Place;
 using portable::Recipe;
 
 class RecipePlan final : public Plan {
@@ -21,10 +22,7 @@ class RecipePlan final : public Plan {
   // There is a kernel for each launch.
   RecipePlan(std::shared_ptr<KernelLibrary> library, Recipe recipe,
              std::vector<KernelLibrary::Kernel*> kernels)
-      : library_(std::move(library)),
-
-        recipe_(std::move(recipe)),
-        kernels_(std::move(kernels)) {
+      : library_(std::move(library)), recipe_(std::move(recipe)), kernels_(std::move(kernels)) {
     info_.workspace_size = recipe_.workspace_size;
     info_.checks_indices = recipe_.checks_indices ? 1 : 0;
   }
@@ -55,12 +53,11 @@ class RecipePlan final : public Plan {
 
  private:
   std::shared_ptr<KernelLibrary> library_;
-
   Recipe recipe_;
   std::vector<KernelLibrary::Kernel*> kernels_;
 };
 
-void check(const tn_custom_launch& launch) {
+void check_custom_launch(const tn_custom_launch& launch) {
   if (launch.number != TN_F32 && launch.number != TN_F64 && launch.number != TN_I64 &&
       launch.number != TN_U64) {
     invalid("plan_kernel gave the number {}, not f32, f64, i64 or u64", dtype_name(launch.number));
@@ -87,15 +84,17 @@ Recipe plan_user_kernel(const tn_operator_definition& definition, const tn_drive
   std::vector<uint64_t> arguments(TN_KERNEL_MAX_ARGUMENT_SIZE / sizeof(uint64_t));
   tn_custom_launch launch{.size = sizeof(launch), .arguments = arguments.data()};
   call_foreign([&] { return definition.plan_kernel(definition.user, &custom, &launch); });
-  check(launch);
+  check_custom_launch(launch);
   arguments.resize(launch.argument_size / sizeof(uint64_t));
 
-  std::vector<Place> buffers;
+  using Buffer = portable::Place;
+  std::vector<Buffer> buffers;
   for (uint32_t index = 0; index < node.output_count; ++index) {
-    buffers.push_back({Place::Kind::output, index});
+    buffers.push_back({Buffer::Kind::output, index});
   }
   for (uint32_t index = 0; index < node.input_count; ++index) {
-    buffers.push_back(node.inputs[index].dtype == 0 ? Place{} : Place{Place::Kind::input, index});
+    buffers.push_back(node.inputs[index].dtype == 0 ? Buffer{}
+                                                    : Buffer{Buffer::Kind::input, index});
   }
   return {.launches = {{dtype_name(launch.number), launch.block_count, buffers, arguments}},
           .checks_indices = launch.checks_indices != 0};
@@ -118,12 +117,7 @@ class PortableSource final : public KernelSource {
     if (schema.name == portable::fused_operator.name) {
       return Declaration{portable::fused_operator.attributes, portable::fused_operator.input_count};
     }
-    for (const tn_driver_operator& entry : portable::operators()) {
-      if (schema.name == entry.name && schema.version == entry.version) {
-        return Declaration{entry.attributes, entry.input_count, 0};
-      }
-    }
-    return std::nullopt;
+    return find_in_table(portable::operators(), schema);
   }
 
   std::shared_ptr<const Plan> create_plan(const Schema& schema,

@@ -1,6 +1,7 @@
 // Activations of the form x * gate(x).
 #include <numbers>
 
+#include "hal/operators/families.h"
 #include "hal/passes/composites/rules.h"
 
 namespace tenon::hal {
@@ -8,7 +9,7 @@ namespace {
 
 constexpr double sqrt_two_over_pi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr Cubic erf_argument{0, 1 / std::numbers::sqrt2};
-constexpr Cubic tanh_argument{0, sqrt_two_over_pi, 0, sqrt_two_over_pi * 0.044715};
+constexpr Cubic tanh_argument{0, sqrt_two_over_pi, 0, sqrt_two_over_pi* gelu_cubic};
 
 // x * (1 + f(polynomial)) / 2, where `rest` is what multiplies the sum.
 Expr gelu_with_gate(Rewriter& graph, Expr gate, const Product& rest) {
