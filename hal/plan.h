@@ -1,4 +1,5 @@
-// Where kernels come from: the driver itself, the portable kernels, or a user's host functions.
+// Where kernels come from: the driver itself, the portable kernels, the driver's graph compiler, or
+// a user's host functions.
 #pragma once
 
 #include <tenon/driver.h>
@@ -28,12 +29,12 @@ class Plan {
 
 struct Schema;
 
-// Both functions are thread-safe.
+// Its functions are thread-safe.
 class KernelSource {
  public:
   virtual ~KernelSource() = default;
 
-  // What "node.placement" calls it: "native", "portable" or "host".
+  // What "node.placement" calls it: "native", "portable", "subgraph" or "host".
   virtual std::string_view placement() const = 0;
 
   // How many kernels it has had the device's compiler build.

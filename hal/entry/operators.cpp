@@ -124,8 +124,7 @@ TN_EXPORT tn_status tn_operator_create(tn_device* device,
                            given.take_integer("in_place"));
     CompileOptions compiling = CompileOptions::read(std::move(given));
     if (compiling.precision.level != 0) {
-      fail(TN_ERROR_INVALID_ARGUMENT,
-           "one operator runs in the dtypes given: precision is for graphs");
+      invalid("one operator runs in the dtypes given: precision is for graphs");
     }
     compiling.skipped.set();
     return make_ref<Operator>(checked, std::move(ir), std::move(compiling));
@@ -161,8 +160,8 @@ TN_EXPORT tn_status tn_operator_get_workspace_size(tn_operator* op, const int64_
     Stream& target = unwrap<Stream>(stream, "the stream");
     const tn_launch given = read_request(launch, "tn_launch");
     require_zero(given.reserved);
-    const std::span inputs = require_array(given.inputs, given.input_count, "input");
-    const std::span outputs = require_array(given.outputs, given.output_count, "output");
+    const std::span inputs = require_array(given.inputs, given.input_count, "inputs");
+    const std::span outputs = require_array(given.outputs, given.output_count, "outputs");
     const SmallArray<Binding> bindings(inputs.size() + outputs.size());
     read_bindings(inputs, "input", bindings.first(inputs.size()));
     read_bindings(outputs, "output", bindings.last(outputs.size()));

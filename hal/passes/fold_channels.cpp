@@ -17,6 +17,7 @@ struct Affine {
   Numbers shift;
 };
 
+// Far above any model's. It bounds the lists of numbers that folding makes.
 constexpr int64_t most_channels = 1 << 20;
 
 // The convolution that only this node reads. In 16 bits, scaling its weights could overflow.

@@ -7,26 +7,21 @@ passes_library = static_library(
   'composites/heads.cpp',
   'composites/normalization.cpp',
   'composites/rotary.cpp',
-
   'epilogues.cpp',
-
   'fold.cpp',
   'fold_channels.cpp',
-
   'fused_node.cpp',
   'fusion.cpp',
-
   'graphviz.cpp',
+  'host_runs.cpp',
   'identity.cpp',
   'magnitudes.cpp',
+  'partition.cpp',
   'pipeline.cpp',
   'precision.cpp',
   'rewriter.cpp',
   'share.cpp',
   'simplify.cpp',
-
-  'host_runs.cpp',
-  'partition.cpp',
   'subgraphs.cpp',
   include_directories: root_include,
   dependencies: [api_dep, fmt_dep],

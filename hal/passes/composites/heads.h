@@ -27,8 +27,8 @@ struct Heads {
   Dim sequences;
   Dim count;
 
-  // The operand as [B, H / group_size, rows, columns]. The size of a group is 1
-  // or the stack's `repeats`.
+  // The operand as [B, H / group_size, rows, columns]. The size of a group is 1 or the stack's
+  // `repeats`.
   Expr arrange(Rewriter& graph, const Stack& stack, const Dim& group_size) const;
   // What broadcasts to scores of this shape, made to broadcast to [B, H, T, S].
   Expr arrange(Expr operand, const Shape& scores) const;
