@@ -49,3 +49,6 @@ native_sources = files(
   'native/sessions.cpp',
 )
 subdir('tenon')
+
+interpreter.install_sources('_tenon_scripts.py')
+fs.copyfile('_tenon_scripts.py')

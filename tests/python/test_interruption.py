@@ -4,8 +4,10 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +77,16 @@ def interrupt(program, tmp_path):
 def test_generate_while_it_imports(interrupt, model_folder):
     command = ["generate", "--device", "cpu", "--model", model_folder, "x"]
     interrupt(*command, is_ready=lambda process: has_loaded(process, "numpy"))
+
+
+@pytest.mark.parametrize("name", ["tenon", "tenon-generate"])
+def test_a_script_of_the_wheel_while_it_imports(name, root, tmp_path):
+    scripts = tomllib.loads((root / "pyproject.toml").read_text())["project"]["scripts"]
+    module, function = scripts[name].split(":")
+    (tmp_path / "numpy.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    command = [sys.executable, "-c", f"from {module} import {function}; {function}()"]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60)
+    assert (result.returncode, result.stderr) == (-signal.SIGINT, "")
 
 
 def test_bench(interrupt, tmp_path):
