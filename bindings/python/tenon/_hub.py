@@ -4,6 +4,7 @@ import json
 import os
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from tenon._errors import Error, InvalidDataError, NotFoundError
 from tenon._logs import logger
@@ -16,19 +17,31 @@ class _UnreachableError(NotFoundError):
     """A file is not in the cache, and the Hub could not say whether it exists."""
 
 
+def read_json_object(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InvalidDataError(f"{path} is not JSON: {error}") from None
+    except RecursionError:
+        raise InvalidDataError(f"{path} has brackets nested too deeply") from None
+    if not isinstance(content, dict):
+        raise InvalidDataError(f"{path} does not hold a JSON object")
+    return content
+
+
 class ModelFiles:
     """A model's folder. For one on the Hub, each file arrives when it is first asked for."""
 
     def __init__(self, name_or_dir: str | os.PathLike[str], revision: str | None = None) -> None:
         self.name = os.fspath(name_or_dir)
+        if not self.name:
+            raise NotFoundError("the model's name is empty")
         try:
             self.folder = Path(self.name).expanduser()
         except RuntimeError:
             raise NotFoundError(f"there is no folder {self.name}: its home is unknown") from None
         self._revision = revision
         self.is_remote = not self.folder.exists()
-        if not self.name:
-            raise NotFoundError("the model's name is empty")
         if not self.is_remote:
             return
         if not isinstance(name_or_dir, str) or self.name.startswith(("/", ".", "~")):
@@ -62,9 +75,10 @@ class ModelFiles:
         index = self.find(_INDEX)
         if index is None:
             raise NotFoundError(f"{self.name} has no {_WEIGHTS}; only safetensors are read")
+        content = read_json_object(index)
         try:
-            shards = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            shards = sorted(set(content["weight_map"].values()))
+        except (KeyError, TypeError, AttributeError) as error:
             raise InvalidDataError(f"{index} has no readable weight_map: {error}") from None
         for shard in shards:
             if not isinstance(shard, str) or Path(shard).name != shard or not self.find(shard):

@@ -1,28 +1,16 @@
 """Between text and tokens: the tokenizer, chat templates, and decoding as tokens arrive."""
 
 import codecs
-import json
 from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any, NoReturn
 
 import tokenizers
 
 from tenon._errors import InvalidDataError, NotFoundError
-from tenon._hub import ModelFiles
+from tenon._hub import ModelFiles, read_json_object
 
 _REPLACEMENT = "\N{REPLACEMENT CHARACTER}"
-
-
-def _read_object(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InvalidDataError(f"{path} is not JSON: {error}") from None
-    if not isinstance(content, dict):
-        raise InvalidDataError(f"{path} does not hold a JSON object")
-    return content
 
 
 def _find_template(files: ModelFiles, config: dict[str, Any]) -> str | None:
@@ -73,7 +61,7 @@ class Tokenizer:
         self._tokenizer.no_padding()
 
         config_path = files.find_optional("tokenizer_config.json")
-        config = _read_object(config_path) if config_path else {}
+        config = read_json_object(config_path) if config_path else {}
         self._special_tokens = {
             name: token.get("content") if isinstance(token, dict) else token
             for name, token in config.items()
