@@ -37,8 +37,10 @@ Term floor_quotient(const Term& x, const Term& y) {
     return x.apply("div", {y}, {{"rounding", "floor"}});
   }
   // The rounded quotient may reach an integer that the true one does not.
-  const Term whole = x - x.apply("remainder", {y}, {{"rounding", "floor"}});
-  return y.equals(y.like(0)).select(x / y, (whole / y).apply("round"));
+  const Term rest = x.apply("remainder", {y}, {{"rounding", "truncate"}});
+  const Term truncated = ((x - rest) / y).apply("round");
+  const Term floored = (rest * y.apply("sign") < 0).select(truncated - 1, truncated);
+  return y.equals(y.like(0)).select(x / y, floored);
 }
 
 void floor_divide(const Wide& x, const Wide& y, Result& out) {
@@ -117,9 +119,9 @@ void power_gradient(const Wide& x, const Wide& dout, Fixed exponent, Result& dx)
 void scale(const Term& given, const Number& factor, const Number& bias, bool adds_last,
            Result& out) {
   const Term x = lifted(given, given.dtype());
-  const auto times = [&](const Term& term) { return factor.is(1) ? term : term * factor.like(x); };
-  const auto plus = [&](const Term& term) { return bias.is(0) ? term : term + bias.like(x); };
-  out = adds_last ? plus(times(x)) : times(plus(x));
+  const auto scaled = [&](const Term& term) { return factor.is(1) ? term : term * factor.like(x); };
+  const auto shifted = [&](const Term& term) { return bias.is(0) ? term : term + bias.like(x); };
+  out = adds_last ? shifted(scaled(x)) : scaled(shifted(x));
 }
 
 void divide_by_number(const Wide& x, const Number& divisor, Result& out) {

@@ -76,6 +76,7 @@ ARITHMETIC = [
     *_each("mask {} flags", "+ * & | ^ =="),
     *_each("paddle.{}(tied, other)", "maximum minimum logical_and logical_or logical_xor"),
     *_each("paddle.{}(special)", "isnan isinf isfinite logical_not"),
+    "tied.detach() // special.detach()[2:4].reshape([2, 1, 1])",
     "x * 1.5 + 0.25",
     "i * 3 + 1",
     "i + 9007199254740993",
