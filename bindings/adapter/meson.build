@@ -1,5 +1,6 @@
 # What the adapters of frameworks share. Each links its own copy.
 adapter_sources = files(
+  'formulas.cpp',
   'launch.cpp',
   'numbering.cpp',
   'products.cpp',

@@ -1,5 +1,6 @@
 #include "bindings/adapter/term.h"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <numeric>

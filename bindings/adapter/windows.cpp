@@ -5,12 +5,6 @@
 namespace tenon::adapter {
 namespace {
 
-// From the start of the first of so many windows to the end of the last.
-int64_t reach(const Windows& windows, size_t axis, int64_t count) {
-  return (count - 1) * windows.strides.at(axis) +
-         (windows.kernel.at(axis) - 1) * windows.dilations.at(axis) + 1;
-}
-
 NamedValues placement_of(const Windows& windows) {
   return {{"strides", windows.strides},
           {"dilations", windows.dilations},
@@ -20,6 +14,10 @@ NamedValues placement_of(const Windows& windows) {
 
 }  // namespace
 
+int64_t Windows::reach(size_t axis, int64_t count) const {
+  return (count - 1) * strides.at(axis) + (kernel.at(axis) - 1) * dilations.at(axis) + 1;
+}
+
 void Windows::pad_to_keep_size(const Term& x) {
   pads_begin.clear();
   pads_end.clear();
@@ -27,7 +25,7 @@ void Windows::pad_to_keep_size(const Term& x) {
     const int64_t size = x.size(2 + axis);
     const int64_t stride = std::max<int64_t>(strides.at(axis), 1);
     const int64_t count = (size + stride - 1) / stride;
-    const int64_t total = std::max<int64_t>(reach(*this, axis, count) - size, 0);
+    const int64_t total = std::max<int64_t>(reach(axis, count) - size, 0);
     pads_begin.push_back(total / 2);
     pads_end.push_back(total - total / 2);
   }
@@ -51,7 +49,7 @@ Term spread(const Term& x, const Term& weight, const Windows& windows, int64_t g
   Dims unreached;
   for (int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
     const int64_t padded = sizes[axis] + windows.pads_begin.at(axis) + windows.pads_end.at(axis);
-    unreached.push_back(padded - reach(windows, axis, x.size(2 + axis)));
+    unreached.push_back(padded - windows.reach(axis, x.size(2 + axis)));
   }
   NamedValues attributes = windows.of_convolution(groups);
   attributes.push_back({"output_padding", unreached});

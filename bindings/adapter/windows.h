@@ -1,6 +1,7 @@
-// Convolutions and their gradients, for x [N, C, ...].
+// The windows of convolutions and pools, and the gradients of convolutions, for x [N, C, ...].
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "bindings/adapter/term.h"
@@ -15,6 +16,8 @@ struct Windows {
   Dims pads_begin;
   Dims pads_end;
 
+  // From the start of the first of so many windows to the end of the last.
+  [[nodiscard]] int64_t reach(size_t axis, int64_t count) const;
   // So that there is a window for each stride of x. An odd element of padding goes behind.
   void pad_to_keep_size(const Term& x);
 

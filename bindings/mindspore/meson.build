@@ -93,5 +93,7 @@ mindspore_sources = adapter_sources + files(
   'rules/normalization.cpp',
   'rules/optimizers.cpp',
   'rules/pools.cpp',
+  'rules/reductions.cpp',
+  'rules/settings.cpp',
   'rules/table.cpp',
 )

@@ -1,4 +1,5 @@
 // Convolutions: those of nn, with their settings in attributes, and those of mint.
+#include "bindings/mindspore/rules/settings.h"
 #include "bindings/mindspore/rules/table.h"
 
 namespace tenon::mindspore_plugin {

@@ -84,20 +84,12 @@ void add_arithmetic(Rules& table) {
       formula([](const Term& y, const Term& gradient) { return gradient * y * y * y * -0.5; });
 }
 
-Term clamped(const Term& x, double low, double high) {
-  return x.apply("clamp", {x.like(low), x.like(high)});
-}
-
-Term kept_where(const Term& condition, const Term& x) {
-  return condition.select(x, x.like(0));
-}
-
 Term hard_sigmoid(const Term& x) {
   return clamped(x + 3, 0, 6) / 6;
 }
 
 Term hard_swish_gradient(const Term& gradient, const Term& x) {
-  return kept_where(x >= -3, (x > 3).select(gradient, gradient * (x / 3 + 0.5)));
+  return zero_unless(x >= -3, (x > 3).select(gradient, gradient * (x / 3 + 0.5)));
 }
 
 Term leaky(const Term& x, const Term& passed, double slope) {
@@ -118,11 +110,12 @@ void add_activations(Rules& table) {
   table["GeLU"] = direct("gelu", {0}, approximation(true));
   table["GeLUGrad"] = direct("gelu_backward", {1, 0}, approximation(true));
   table["ReLU6"] = formula([](const Term& x) { return clamped(x, 0, 6); });
-  table["ReLU6Grad"] = formula(
-      [](const Term& gradient, const Term& x) { return kept_where((x > 0) & (x <= 6), gradient); });
+  table["ReLU6Grad"] = formula([](const Term& gradient, const Term& x) {
+    return zero_unless((x > 0) & (x <= 6), gradient);
+  });
   table["HSigmoid"] = formula(hard_sigmoid);
   table["HSigmoidGrad"] = formula([](const Term& gradient, const Term& x) {
-    return kept_where((x > -3) & (x < 3), gradient / 6);
+    return zero_unless((x > -3) & (x < 3), gradient / 6);
   });
   table["HSwish"] = formula([](const Term& x) { return x * hard_sigmoid(x); });
   table["HSwishGrad"] = formula(hard_swish_gradient);
@@ -138,7 +131,7 @@ void add_mint_activations(Rules& table) {
       [](Call& call) -> Terms { return {clamped(call.wide(0), call.real(1), call.real(2))}; }};
   table["HardtanhGrad"] = {[](Call& call) -> Terms {
     const Term x = call.wide(1);
-    return {kept_where((x > call.real(2)) & (x < call.real(3)), call.tensor(0))};
+    return {zero_unless((x > call.real(2)) & (x < call.real(3)), call.tensor(0))};
   }};
   table["LeakyReLUExt"] = {
       [](Call& call) -> Terms { return {leaky(call.wide(0), call.wide(0), call.real(1))}; }};
@@ -175,7 +168,7 @@ Terms dropout_gradient(Call& call) {
   const Term gradient = call.wide(0);
   const Term bits = call.tensor(1).to(TN_I32).unsqueeze(-1) & bit_values(gradient.builder());
   const Term kept = bits.reshape({bits.count()}).slice(0, 0, gradient.count()) > 0;
-  return {kept_where(kept.reshape(gradient.shape()), gradient / (1 - call.real(2)))};
+  return {zero_unless(kept.reshape(gradient.shape()), gradient / (1 - call.real(2)))};
 }
 
 }  // namespace

@@ -45,8 +45,8 @@ struct Labels {
   Labels(const Term& labels, const Term& class_weights, int64_t ignored) {
     const Term given = labels.reshape({labels.count(), 1});
     counts = ~given.equals(given.like(static_cast<double>(ignored)));
-    classes = counts.select(given, given.like(0));
-    weights = counts.select(class_weights.apply("gather", {classes}), class_weights.like(0));
+    classes = zero_unless(counts, given);
+    weights = zero_unless(counts, class_weights.apply("gather", {classes}));
   }
 
   Term counts;
@@ -59,7 +59,7 @@ Terms likelihood_loss(Call& call) {
   const Term given = call.wide(0);
   const Term rows = given.reshape({labels.classes.count(), given.size(-1)});
   const Term chosen = rows.apply("gather_elements", {labels.classes}, {{"axis", 1}});
-  const Term losses = labels.counts.select(-chosen * labels.weights, chosen.like(0));
+  const Term losses = zero_unless(labels.counts, -chosen * labels.weights);
   const Term total_weight = reduced(labels.weights, Reduction::sum);
   if (reduction_at(call, 3) == Reduction::mean) {
     return {reduced(losses, Reduction::sum) / total_weight, total_weight};
@@ -75,7 +75,7 @@ Terms likelihood_loss_gradient(Call& call) {
     gradient = gradient / call.number(4, gradient.dtype());
   }
   const Term classes = given.builder().iota(call.result_shape().back(), labels.classes.dtype());
-  return {(labels.classes.equals(classes) & labels.counts).select(gradient, gradient.like(0))};
+  return {zero_unless(labels.classes.equals(classes) & labels.counts, gradient)};
 }
 
 Terms squared_error(Call& call) {
@@ -94,7 +94,7 @@ Terms binary_cross_entropy(Call& call) {
   const Term labels = call.tensor(1).to(logits.dtype());
   const Term weight = call.tensor(2).to(logits.dtype());
   const Term positive_weight = call.tensor(3).to(logits.dtype());
-  Term softplus = (-logits).apply("relu") + (-logits.apply("abs")).apply("exp").apply("log1p");
+  Term softplus = soft_ramp(-logits);
   if (positive_weight) {
     softplus = softplus * ((positive_weight - 1) * labels + 1);
   }

@@ -1,18 +1,11 @@
 // Norms and softmax, with their gradients.
+#include "bindings/mindspore/rules/settings.h"
 #include "bindings/mindspore/rules/table.h"
 
 namespace tenon::mindspore_plugin {
 namespace {
 
 using adapter::axes_between;
-
-Term inverse_deviation(const Term& variance, double epsilon) {
-  return (variance + epsilon).apply("rsqrt");
-}
-
-Term times(const Term& x, const Term& weight) {
-  return weight ? x * weight : x;
-}
 
 Term affine(const Term& x, const Term& weight, const Term& bias) {
   return bias ? times(x, weight) + bias : times(x, weight);

@@ -1,6 +1,7 @@
 // Pools, of which MindSpore has several generations, and their gradients.
 #include <algorithm>
 
+#include "bindings/mindspore/rules/settings.h"
 #include "bindings/mindspore/rules/table.h"
 
 namespace tenon::mindspore_plugin {
@@ -65,8 +66,7 @@ class Pool {
   [[nodiscard]] NamedValues covering() const {
     Windows windows = windows_;
     for (size_t axis = 0; axis < windows.kernel.size(); ++axis) {
-      const int64_t reach = (pooled_shape_[2 + axis] - 1) * windows.strides[axis] +
-                            (windows.kernel[axis] - 1) * windows.dilations[axis] + 1;
+      const int64_t reach = windows.reach(axis, pooled_shape_[2 + axis]);
       const int64_t overhang = reach - windows.pads_begin[axis] - shape_[2 + axis];
       windows.pads_end[axis] = std::max(windows.pads_end[axis], overhang);
     }

@@ -1,14 +1,20 @@
-// The rules that turn MindSpore's operators into Tenon's, and what several of them share.
+// The rules that turn MindSpore's operators into Tenon's.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
 
-#include "bindings/adapter/windows.h"
+#include "bindings/adapter/formulas.h"
 #include "bindings/mindspore/call.h"
 
 namespace tenon::mindspore_plugin {
+
+using adapter::around_channels;
+using adapter::clamped;
+using adapter::inverse_deviation;
+using adapter::soft_ramp;
+using adapter::times;
+using adapter::zero_unless;
 
 // By the name of MindSpore's primitive.
 using Rules = std::map<std::string, Rule>;
@@ -23,24 +29,6 @@ void add_matrices(Rules& table);
 void add_normalization(Rules& table);
 void add_optimizers(Rules& table);
 void add_pools(Rules& table);
-
-// Declines any layout but NCHW and NCDHW, given by name or by number.
-void require_channels_first(const Value& format);
-
-// Every axis of x [N, C, ...] but that of the channels.
-Dims around_channels(const Term& x);
-
-// An entry for each of so many spatial dimensions. MindSpore may give one for all, or put entries
-// for the batch and the channels in front.
-Dims spatial(const Dims& given, int64_t count);
-
-// With the same padding at both ends.
-adapter::Windows padded_windows(const Dims& kernel, const Dims& strides, const Dims& dilations,
-                                const Dims& pads);
-
-// With padding by MindSpore's pad_mode, given by name or by number. The mode "pad" takes it from
-// the attribute pad_list.
-adapter::Windows windows_by_mode(const Call& call, const Term& x, const Value& mode,
-                                 const Dims& kernel, const Dims& strides, const Dims& dilations);
+void add_reductions(Rules& table);
 
 }  // namespace tenon::mindspore_plugin

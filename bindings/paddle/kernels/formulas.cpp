@@ -32,18 +32,6 @@ Term as_real(const Term& x) {
   return adapter::is_float(x.dtype()) ? x : x.to(TN_F32);
 }
 
-Term zero_unless(const Term& condition, const Term& value) {
-  return condition.select(value, value.like(0));
-}
-
-Term clamped(const Term& x, double low, double high) {
-  return x.apply("clamp", {x.like(low), x.like(high)});
-}
-
-Term soft_ramp(const Term& x) {
-  return x.apply("relu") + (-x.apply("abs")).apply("exp").apply("log1p");
-}
-
 Term one_hot(const Term& integers, const Term& like, int64_t axis) {
   return integers.equals(like.builder().iota(like.size(axis), integers.dtype()).along(like, axis));
 }

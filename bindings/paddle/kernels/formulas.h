@@ -5,10 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "bindings/adapter/formulas.h"
 #include "bindings/adapter/windows.h"
 #include "bindings/paddle/trace.h"
 
 namespace tenon::paddlepaddle {
+
+using adapter::around_channels;
+using adapter::clamped;
+using adapter::inverse_deviation;
+using adapter::soft_ramp;
+using adapter::times;
+using adapter::zero_unless;
 
 // Paddle passes some lists of integers in 32 bits.
 using Ints = std::vector<int>;
@@ -25,10 +33,6 @@ Term in_a_line(const Term& x);
 Term lifted(const Term& x, tn_dtype dtype);
 // A float as it is, and anything else as f32.
 Term as_real(const Term& x);
-Term zero_unless(const Term& condition, const Term& value);
-Term clamped(const Term& x, double low, double high);
-// log(1 + exp(x)), which never overflows.
-Term soft_ramp(const Term& x);
 // Whether the integers are their own position along that axis of `like`, which they broadcast to.
 Term one_hot(const Term& integers, const Term& like, int64_t axis);
 

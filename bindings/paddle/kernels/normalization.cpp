@@ -20,10 +20,6 @@ Term vector_for(const Term& x, const Term& given) {
   return given.to(x.dtype()).reshape({given.count()});
 }
 
-Term inverse_deviation(const Term& variance, double epsilon) {
-  return (variance + epsilon).apply("rsqrt");
-}
-
 Term as_rows(const Term& x, int64_t first) {
   const int64_t axis = x.axis(first);
   return x.reshape({product_of(x.sizes(0, axis)), product_of(x.sizes(axis, x.rank()))});
@@ -129,7 +125,7 @@ void batch_norm(const Wide& given, const Term& mean, const Term& variance, const
 // In a norm by channel, the gradients of the weight and the bias.
 void give_channel_gradients(const Term& unit, const Term& gradient, Result& dweight,
                             Result& dbias) {
-  const Dims others = joined({0}, axes_between(2, unit.rank()));
+  const Dims others = around_channels(unit);
   dweight = (gradient * unit).reduce("sum", others);
   dbias = gradient.reduce("sum", others);
 }

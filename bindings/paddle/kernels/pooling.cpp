@@ -28,7 +28,7 @@ class Pool {
       windows_ = make_windows(x, kernel, strides, paddings, algorithm, ones);
       // Paddle's ceil_mode keeps windows that Tenon's drops, so its count decides.
       for (size_t axis = 0; axis < sizes_.size(); ++axis) {
-        const int64_t reach = (counts[axis] - 1) * strides[axis] + kernel[axis];
+        const int64_t reach = windows_.reach(axis, counts[axis]);
         windows_.pads_end[axis] =
             std::max<int64_t>(reach - windows_.pads_begin[axis] - sizes_[axis], 0);
       }

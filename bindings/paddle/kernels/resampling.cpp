@@ -60,10 +60,6 @@ struct Resizing {
   }
 };
 
-Term times(const Term& x, const Term& weight) {
-  return weight ? x * weight : x;
-}
-
 Resizing resizing_of(const Term& x, const Dims& shape, int64_t axis,
                      const std::vector<double>& factors, const std::string& method,
                      bool aligns_corners, int mode) {
