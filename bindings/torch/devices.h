@@ -21,7 +21,7 @@ const Runtime& runtime();
 // By index. This loads every driver.
 const std::vector<std::string>& device_names();
 
-// Opens it at the first call. Device 0 needs no list if TENON_DEVICE names it.
+// Opens it at the first call. Device 0 needs no list.
 const Device& device_at(c10::DeviceIndex index);
 bool is_open(c10::DeviceIndex index);
 

@@ -92,19 +92,27 @@ at::Generator lent_generator(const at::Generator& own) {
   return at::detail::createCPUGenerator(c10::get_hash(state.seed, state.offset));
 }
 
+// That of the call's device, which need not be the current one.
+const at::Generator& default_generator_for(const c10::OperatorHandle& op,
+                                           const torch::jit::Stack& stack) {
+  const Call call(op, torch::jit::last(stack, op.schema().arguments().size()),
+                  Eager::instance().operand_arguments(op));
+  return default_generator(call.device);
+}
+
 void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack& stack) {
   const auto run = [&] { at::native::cpu_fallback(op, &stack, /*error_on_views=*/true); };
-  const at::Generator& own = default_generator(current_device());
   if (const std::optional<int> index = op.schema().argumentIndexWithName("generator")) {
     c10::IValue& given = torch::jit::peek(stack, *index, op.schema().arguments().size());
-    given = lent_generator(given.isGenerator() ? given.toGenerator() : own);
+    given = lent_generator(given.isGenerator() ? given.toGenerator()
+                                               : default_generator_for(op, stack));
     run();
   } else if (op.hasTag(at::Tag::nondeterministic_seeded)) {
     // It takes no generator, so the CPU's own stands in for a while.
     at::Generator standing = at::detail::getDefaultCPUGenerator();
     const at::Tensor saved = standing.get_state();
     const auto restore = c10::make_scope_exit([&] { standing.set_state(saved); });
-    standing.set_state(lent_generator(own).get_state());
+    standing.set_state(lent_generator(default_generator_for(op, stack)).get_state());
     run();
   } else {
     run();

@@ -58,6 +58,18 @@ def test_a_saved_state_repeats_the_numbers_even_those_of_the_host():
     assert listed([*draws("tenon"), torch.poisson(rates)]) == expected
 
 
+@pytest.mark.filterwarnings("ignore::tenon.torch.FallbackWarning")
+def test_the_host_follows_the_generator_of_a_device_that_is_not_current(device_named):
+    tenon.torch.set_strict(False)
+    device = device_named("sim")
+    rates = torch.full([20], 50.0, device=device)
+    state, current_state = torch.tenon.get_rng_state(device), torch.tenon.get_rng_state()
+    expected = torch.poisson(rates).tolist()
+    torch.tenon.set_rng_state(state, device)
+    assert torch.poisson(rates).tolist() == expected
+    assert torch.equal(torch.tenon.get_rng_state(), current_state)
+
+
 def test_a_generator_of_ones_own_leaves_the_default_one_alone():
     state = torch.tenon.get_rng_state()
     generator = torch.Generator("tenon")
