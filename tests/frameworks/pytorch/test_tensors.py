@@ -176,6 +176,12 @@ def test_a_bound_may_lie_outside_the_range_of_a_small_integer():
     assert x.clamp(-5, 256).tolist() == x.int().clamp(0, 2**40).tolist() == [1, 200]
 
 
+def test_index_fill_counts_a_negative_index_from_the_end(device):
+    x, last = torch.zeros(2, 3, device=device), torch.tensor([-1], device=device)
+    assert x.index_fill(1, last, 2.5).tolist() == [[0, 0, 2.5], [0, 0, 2.5]]
+    assert x.index_fill_(-2, last, x.new_ones([])).tolist() == [[0, 0, 0], [1, 1, 1]]
+
+
 def test_a_tensor_pickles_and_a_storage_slices(device):
     x = torch.arange(4, dtype=torch.uint8, device=device)
     assert pickle.loads(pickle.dumps(x)).tolist() == [0, 1, 2, 3]

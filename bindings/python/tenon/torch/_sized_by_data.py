@@ -127,7 +127,9 @@ def _binary_cross_entropy(
     hit, miss = self.log().clamp_min(_LEAST_LOG), (-self).log1p().clamp_min(_LEAST_LOG)
     losses = (target - 1) * miss - target * hit
     losses = losses if weight is None else losses * weight
-    return losses.mean() if reduction == _MEAN else losses.sum() if reduction == _SUM else losses
+    if reduction == _MEAN:
+        return losses.mean()
+    return losses.sum() if reduction == _SUM else losses
 
 
 def _assert_async(self: Tensor, message: str = "Expected Tensor with single nonzero value") -> None:
@@ -138,6 +140,9 @@ def _assert_async(self: Tensor, message: str = "Expected Tensor with single nonz
 def _with_out(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def write(*arguments: Any, out: Tensor, **options: Any) -> Tensor:
         result = function(*arguments, **options)
+        if out.dtype != result.dtype:
+            name = function.__name__.removeprefix("_")
+            raise RuntimeError(f"{name}: the result is {result.dtype}, and out is {out.dtype}")
         return out.resize_(result.shape).copy_(result)
 
     return write

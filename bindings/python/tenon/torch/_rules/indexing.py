@@ -43,9 +43,9 @@ def take(call: Call, x: Term, indices: Term) -> Term:
 
 @rule("put", is_claimed=False)
 def put(call: Call, x: Term, indices: Term, source: Term, adds: bool) -> Term:
-    flat = (each.reshape([each.count]) for each in (x, indices, source))
+    x, indices, source = (each.reshape([each.count]) for each in (x, indices, source))
     reduction = "add" if adds else "replace"
-    return next(flat).apply("scatter", *flat, negative_indices=1, reduction=reduction)
+    return x.apply("scatter", indices, source, negative_indices=1, reduction=reduction)
 
 
 @rule("gather")
@@ -71,6 +71,8 @@ def scatter(
 ) -> Term:
     if reduction not in ("replace", "add"):
         raise RefusalError(f"Tenon's scatter cannot {reduction}")
+    if "value" in call.given:
+        source = call.filler(source)
     return _scatter(x, axis, indices, source, reduction)
 
 
@@ -103,6 +105,15 @@ def index_add(call: Call, x: Term, axis: int, indices: Term, source: Term, alpha
 @rule("index_copy")
 def index_copy(call: Call, x: Term, axis: int, indices: Term, source: Term) -> Term:
     return x.ranked().apply("scatter", indices.ranked(), source.ranked(), axis=axis)
+
+
+@rule("index_fill.int_Scalar index_fill.int_Tensor", operands="value")
+def index_fill(call: Call, x: Term, axis: int, indices: Term, value: Operand) -> Term:
+    x, indices = x.ranked(), indices.ranked()
+    shape = list(x.shape)
+    shape[axis] = indices.count
+    updates = call.filler(value).expand(shape)
+    return x.apply("scatter", indices, updates, axis=axis, negative_indices=1)
 
 
 @rule("masked_scatter")

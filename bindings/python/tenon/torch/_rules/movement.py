@@ -143,12 +143,12 @@ def repeat(call: Call, x: Term, repeats: list[int]) -> Term:
 @rule("constant_pad_nd", operands="value")
 def constant_pad(call: Call, x: Term, pads: list[int], value: Operand) -> Term:
     if x.count == 0:
-        return x.like(value)
+        return call.filler(value)
     unpadded = [0] * (x.rank - len(pads) // 2)
     begins, ends = unpadded + pads[-2::-2], unpadded + pads[::-2]
     padded = x.apply(
         "pad",
-        x.like(value),
+        call.filler(value),
         pads_begin=[max(each, 0) for each in begins],
         pads_end=[max(each, 0) for each in ends],
     )

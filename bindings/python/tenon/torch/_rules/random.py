@@ -88,6 +88,12 @@ def _greatest_whole(dtype: torch.dtype) -> int:
     return 1 if dtype == torch.bool else torch.iinfo(dtype).max
 
 
+def _least_whole(dtype: torch.dtype) -> int:
+    if dtype.is_floating_point:
+        return -_greatest_whole(dtype)
+    return 0 if dtype == torch.bool else torch.iinfo(dtype).min
+
+
 @rule("random random.to random.from", is_claimed=False)
 def whole_numbers(call: Call, *_: Any) -> Term:
     low: int = call.given.get("from", 0)
@@ -95,7 +101,8 @@ def whole_numbers(call: Call, *_: Any) -> Term:
     high: int = _greatest_whole(call.dtype) + 1 if end is None else end
     if low >= high:
         raise RuntimeError("the range is empty")
-    if high - 1 > _greatest_whole(call.dtype) or high - low > 2**63:
+    is_within_dtype = _least_whole(call.dtype) <= low and high - 1 <= _greatest_whole(call.dtype)
+    if not is_within_dtype or high - low > 2**63:
         raise RefusalError("the range is wider than the dtype, or than 63 bits")
     bits = _bits(call)
     return (bits if high - low == 2**63 else bits.apply("remainder", high - low)) + low
