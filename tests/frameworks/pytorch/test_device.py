@@ -176,6 +176,12 @@ def test_a_tensor_prints_on_a_device_without_f64(device_named):
         x.double()
 
 
+def test_support_for_bf16_is_that_of_the_device(python):
+    assert torch.tenon.is_bf16_supported()
+    script = "import tenon.torch; print(tenon.torch.is_bf16_supported())"
+    assert python(script, TENON_DEVICE="sim", TENON_SIM_PROFILE="kunlun") == "False"
+
+
 def test_a_script_may_end_straight_after_a_backward_pass(python):
     script = """
         import os, sys, torch, tenon.torch

@@ -1,11 +1,13 @@
 """Devices, streams, memory and seeds, under the names that `torch.cuda` gives them."""
 
 import contextlib
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import torch
 
+from tenon._device import Device
 from tenon.torch import _extension
 
 DeviceLike: TypeAlias = torch.device | str | int | None
@@ -123,5 +125,11 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
     return [torch.float16, torch.bfloat16]
 
 
+@functools.cache
+def _has_bf16(name: str) -> bool:
+    return "bf16" in Device(name).dtypes
+
+
 def is_bf16_supported() -> bool:
-    return True
+    """By the current device."""
+    return _has_bf16(get_device_name())
