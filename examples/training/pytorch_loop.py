@@ -27,7 +27,7 @@ def make_parser(description: str | None, *, epochs: int, batch: int) -> argparse
 
 
 def start(options: argparse.Namespace) -> torch.device:
-    if options.device.startswith("tenon"):
+    if options.device.startswith("tenon") or options.compile or options.distributed:
         import tenon.torch  # noqa: F401  # This is all that a script needs.
     if options.distributed:
         distributed.init_process_group("tenon")
