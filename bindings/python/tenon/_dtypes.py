@@ -37,7 +37,7 @@ STORAGE: dict[DType, np.dtype[Any]] = {
     for name, dtype in _BY_NUMPY_NAME.items()
 }
 _FLOATS = ("f16", "bf16", "f32", "f64")
-_MOST_DIMENSIONS = 8
+MOST_DIMENSIONS = 8  # TN_MAX_RANK
 _MOST_BYTES = 2**63 - 1
 
 
@@ -84,9 +84,9 @@ class TensorType(NamedTuple):
 
 def dense_type(dtype: DType, shape: Iterable[int]) -> TensorType:
     sizes = tuple(map(operator.index, shape))
-    if len(sizes) > _MOST_DIMENSIONS:
+    if len(sizes) > MOST_DIMENSIONS:
         raise InvalidArgumentError(
-            f"the shape {list(sizes)} has more than {_MOST_DIMENSIONS} dimensions"
+            f"the shape {list(sizes)} has more than {MOST_DIMENSIONS} dimensions"
         )
     if any(size < 0 for size in sizes):
         raise InvalidArgumentError(f"the shape {list(sizes)} has a negative dimension")

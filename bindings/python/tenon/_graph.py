@@ -15,7 +15,7 @@ from tenon._operator import Operator
 from tenon._schemas import Schema
 from tenon._tensor import Tensor
 
-_ABSENT = 0  # the id of an optional input that is left out
+ABSENT = 0  # the id of an optional input that is left out
 
 
 class Constant:
@@ -142,7 +142,7 @@ class Graph:
     ) -> list[Value]:
         def input_id(index: int, operand: Any) -> int:
             if operand is None:
-                return _ABSENT
+                return ABSENT
             if isinstance(operand, Value | Tensor):
                 return self._id(operand)
             dtype, scalar = schema.convert_number(index, operands, Value)

@@ -30,8 +30,10 @@ def _to_ids(ids: ArrayLike) -> NDArray[np.int64]:
     # NumPy holds integers past 64 bits as objects.
     if array.dtype.kind not in "iu" and not all(type(item) is int for item in array):
         raise TypeError(f"token ids must be integers, not {array.dtype}")
-    if array.dtype.kind != "i" and (largest := max(array, key=abs)) and abs(largest) > _LARGEST_ID:
-        raise OutOfRangeError(f"the token id {largest} is outside the vocabulary")
+    if array.dtype.kind != "i":
+        largest = max(array, key=abs)
+        if abs(largest) > _LARGEST_ID:
+            raise OutOfRangeError(f"the token id {largest} is outside the vocabulary")
     return np.require(array, np.int64, ["C", "A"])
 
 

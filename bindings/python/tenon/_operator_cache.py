@@ -22,7 +22,7 @@ class Call(NamedTuple):
     in_place: int | None  # the input that the first output overwrites
 
 
-class Compiled(NamedTuple):
+class CompiledCall(NamedTuple):
     handle: _native.Handle
     outputs: tuple[tuple[TensorType, int], ...]  # to allocate, each with its size in bytes
 
@@ -35,9 +35,9 @@ def output_types(
     return tuple((output, output.byte_range()[1]) for output in types)
 
 
-def operator_cache(device: _native.Handle, *, fallback: bool) -> Callable[[Call], Compiled]:
+def operator_cache(device: _native.Handle, *, fallback: bool) -> Callable[[Call], CompiledCall]:
     @functools.lru_cache(CAPACITY)
-    def compile_call(call: Call) -> Compiled:
+    def compile_call(call: Call) -> CompiledCall:
         options: dict[str, object] = {"fallback": fallback}
         if call.in_place is not None:
             options["in_place"] = call.in_place
@@ -50,6 +50,6 @@ def operator_cache(device: _native.Handle, *, fallback: bool) -> Callable[[Call]
             dict(call.attributes),
             options,
         )
-        return Compiled(handle, () if call.given_outputs else output_types(handle, ()))
+        return CompiledCall(handle, () if call.given_outputs else output_types(handle, ()))
 
     return compile_call

@@ -72,7 +72,6 @@ class Schema:
         self.inputs: list[dict[str, Any]] = table.get("inputs", [])
         self.output_count = len(table["outputs"])
         self.attributes = {entry["name"]: entry for entry in table.get("attributes", [])}
-        self.is_variadic = any(entry.get("variadic") for entry in self.inputs)
         self.fewest_inputs = sum(not entry.get("optional") for entry in self.inputs)
 
     def parameters(self) -> list[inspect.Parameter]:

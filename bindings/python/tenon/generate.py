@@ -13,6 +13,7 @@ from types import FrameType
 
 import tenon
 from tenon._hub import ModelFiles
+from tenon._logs import logger
 from tenon._ranks import Ranks
 from tenon._text import TextStream, Tokenizer
 
@@ -233,7 +234,7 @@ def main() -> int:
     _on_ctrl_c(signal.SIG_DFL)
     parser = _parser()
     arguments = parser.parse_args()
-    logging.getLogger("tenon").addHandler(_LogReporter())
+    logger.addHandler(_LogReporter())
     try:
         sampler, new_seed = _make_sampler(arguments)
     except tenon.InvalidArgumentError as error:

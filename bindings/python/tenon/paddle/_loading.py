@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tenon._adapters import require_same_release
+from tenon._logs import logger
 from tenon.paddle import _release
 
 _FOLDER = Path(__file__).parent
@@ -67,7 +68,6 @@ def load() -> None:
     _mend_conversion(paddle, "__int__")
 
     # Paddle makes the root logger show every note, such as that a driver has no device.
-    logger = logging.getLogger("tenon")
     logger.setLevel(logger.level or logging.WARNING)
 
     # Paddle's own default is to run a missing kernel on the CPU, and to say nothing.

@@ -239,6 +239,7 @@ def register() -> None:
         caller = sys._getframe(1).f_locals
         if caller.get("backend") not in _OWN_SPELLINGS:
             yield from from_environment(url, timeout, **options)
+            return
         everyone = job(_seconds(timeout))
         yield HashStore(), everyone.rank, everyone.size
 

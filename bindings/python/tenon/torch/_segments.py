@@ -4,7 +4,6 @@ Most graphs are one segment. What Tenon lacks, and what involves the host, is an
 """
 
 import itertools
-import logging
 import operator
 import threading
 from collections import OrderedDict
@@ -18,6 +17,7 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import TreeSpec, tree_flatten, tree_unflatten
 
+from tenon._logs import logger
 from tenon.torch import _extension
 from tenon.torch._storages import Storage, View, view_of
 from tenon.torch._terms import RefusalError
@@ -26,7 +26,6 @@ from tenon.torch._trace import Trace, isolated, leaves
 Values: TypeAlias = dict[Node, Any]
 
 aten = torch.ops.aten
-_log = logging.getLogger("tenon")
 
 # A segment is compiled for the shapes of each call. Sentences of every usual length fit in this.
 _KEPT_PLANS = 128
@@ -191,7 +190,7 @@ class Segment:
 
     def _split(self, start: int, end: int, reason: Exception) -> SplitError:
         """Into the nodes before `start`, eager calls, and the nodes from `end` on."""
-        _log.info("torch.compile splits its graph at %s: %s", self._nodes[start].target, reason)
+        logger.info("torch.compile splits its graph at %s: %s", self._nodes[start].target, reason)
         steps: list[Step] = [EagerCall(node) for node in self._nodes[start:end]]
         if before := self._nodes[:start]:
             steps.insert(0, Segment(before, self._device))

@@ -58,6 +58,12 @@ class Storages:
     def find(self, tensor: torch.Tensor) -> Storage | None:
         return self._known.get(tensor.untyped_storage()._cdata)
 
+    def storage_of(self, tensor: torch.Tensor) -> Storage:
+        storage = self.find(tensor)
+        if storage is None:
+            raise RefusalError("its decomposition makes a tensor from Python data")
+        return storage
+
     def define(self, tensor: torch.Tensor, term: Term) -> None:
         """Gives the term of a new tensor, or of a new view."""
         if storage := self.find(tensor):
@@ -110,12 +116,6 @@ class Storages:
 
     def _add(self, base: torch.Tensor) -> Storage:
         storage = self._known[base.untyped_storage()._cdata] = Storage(base, view_of(base))
-        return storage
-
-    def storage_of(self, tensor: torch.Tensor) -> Storage:
-        storage = self.find(tensor)
-        if storage is None:
-            raise RefusalError("its decomposition makes a tensor from Python data")
         return storage
 
     def _given(self, storage: Storage) -> Term:

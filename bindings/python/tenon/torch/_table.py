@@ -20,7 +20,7 @@ Op: TypeAlias = OpOverload[..., Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # What a factory takes, and its `out=` form takes from the tensor.
-FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
+_FACTORY_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 
 
 @dataclass
@@ -151,7 +151,7 @@ def functional_form(op: Op) -> Op | None:
     namespace, _, packet_name = name.partition("::")
     packet = getattr(getattr(torch.ops, namespace), packet_name, None)
     overloads = [getattr(packet, each) for each in packet.overloads()] if packet else []
-    for ignored in ((), FACTORY_OPTIONS):
+    for ignored in ((), _FACTORY_OPTIONS):
         for other in overloads:
             is_functional = not other._schema.is_mutable
             has_results = len(other._schema.returns) == result_count

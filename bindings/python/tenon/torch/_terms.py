@@ -10,7 +10,8 @@ import torch
 
 from tenon import _native
 from tenon._device import runtime
-from tenon._dtypes import STORAGE, DType, dense_type, to_host_array
+from tenon._dtypes import MOST_DIMENSIONS, STORAGE, DType, dense_type, to_host_array
+from tenon._graph import ABSENT
 from tenon.torch._extension import Source
 
 _NAMES: dict[torch.dtype, DType] = {
@@ -29,8 +30,6 @@ _NAMES: dict[torch.dtype, DType] = {
     torch.float64: "f64",
 }
 _DTYPES = {name: dtype for dtype, name in _NAMES.items()}
-_MOST_DIMENSIONS = 8
-_ABSENT = 0  # the id of an optional input that is left out
 _NUMBERS_IN_BLOCK = 4  # of the operator `random`
 
 # What a rule gets for an argument that may be a tensor or a number.
@@ -49,8 +48,8 @@ def dtype_name(dtype: torch.dtype) -> DType:
 
 def check_type(tensor: torch.Tensor) -> None:
     dtype_name(tensor.dtype)
-    if tensor.dim() > _MOST_DIMENSIONS:
-        raise RefusalError(f"a tensor has more than {_MOST_DIMENSIONS} dimensions")
+    if tensor.dim() > MOST_DIMENSIONS:
+        raise RefusalError(f"a tensor has more than {MOST_DIMENSIONS} dimensions")
     if tensor.is_neg():
         raise RefusalError("a tensor is a lazily negated view")
 
@@ -74,7 +73,7 @@ class Builder:
         self, count: int, name: str, inputs: Iterable["Term | None"], **attributes: Any
     ) -> list["Term"]:
         """Adds a node with `count` outputs."""
-        ids = [_ABSENT if term is None else term.id for term in inputs]
+        ids = [ABSENT if term is None else term.id for term in inputs]
         if "dtype" in attributes:
             attributes["dtype"] = _native.dtype_code(dtype_name(attributes["dtype"]))
         outputs = _native.graph_add_node(self.handle, name, 1, ids, attributes, count, self.label)
@@ -257,9 +256,6 @@ class Term:
 
     def __or__(self, other: Operand) -> "Term":
         return self.apply("bitwise_or", other)
-
-    def __xor__(self, other: Operand) -> "Term":
-        return self.apply("bitwise_xor", other)
 
     def __invert__(self) -> "Term":
         return self.apply("bitwise_not")

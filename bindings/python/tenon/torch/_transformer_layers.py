@@ -46,12 +46,28 @@ def _attention(
     return functional.linear(mixed.transpose(1, 2).flatten(2), output_weight, output_bias), weights
 
 
-def _encoder_layer(x: Tensor, *arguments: Any) -> Tensor:
-    width, heads, input_weight, input_bias, output_weight, output_bias = arguments[:6]
-    uses_gelu, norms_first, epsilon = arguments[6:9]
-    first_norm, second_norm, up, down = (arguments[at : at + 2] for at in range(9, 17, 2))
-    mask, mask_type = (*arguments[17:], None, None)[:2]
-
+def _encoder_layer(
+    x: Tensor,
+    width: int,
+    heads: int,
+    input_weight: Tensor,
+    input_bias: Tensor,
+    output_weight: Tensor,
+    output_bias: Tensor,
+    uses_gelu: bool,
+    norms_first: bool,
+    epsilon: float,
+    first_norm_weight: Tensor,
+    first_norm_bias: Tensor,
+    second_norm_weight: Tensor,
+    second_norm_bias: Tensor,
+    up_weight: Tensor,
+    up_bias: Tensor,
+    down_weight: Tensor,
+    down_bias: Tensor,
+    mask: Tensor | None = None,
+    mask_type: int | None = None,
+) -> Tensor:
     def attend(x: Tensor) -> Tensor:
         weights = input_weight, input_bias, output_weight, output_bias
         return _attention(
@@ -59,10 +75,14 @@ def _encoder_layer(x: Tensor, *arguments: Any) -> Tensor:
         )[0]
 
     def feed_forward(x: Tensor) -> Tensor:
-        hidden = functional.linear(x, *up)
-        return functional.linear(functional.gelu(hidden) if uses_gelu else hidden.relu(), *down)
+        hidden = functional.linear(x, up_weight, up_bias)
+        activated = functional.gelu(hidden) if uses_gelu else hidden.relu()
+        return functional.linear(activated, down_weight, down_bias)
 
-    for layer, (weight, bias) in ((attend, first_norm), (feed_forward, second_norm)):
+    for layer, weight, bias in (
+        (attend, first_norm_weight, first_norm_bias),
+        (feed_forward, second_norm_weight, second_norm_bias),
+    ):
         if norms_first:
             x = x + layer(functional.layer_norm(x, x.shape[-1:], weight, bias, epsilon))
         else:

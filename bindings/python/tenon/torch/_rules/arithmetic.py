@@ -90,9 +90,8 @@ def power(call: Call, base: Operand, exponent: Operand) -> Term:
 
 @rule("addcmul addcdiv", operands="value")
 def add_product(call: Call, x: Term, a: Term, b: Term, value: Operand) -> Term:
-    return call.lift(x) + _scaled(call, a, value).apply(
-        call.name.removeprefix("addc"), call.lift(b)
-    )
+    operation = call.name.removeprefix("addc")
+    return call.lift(x) + _scaled(call, a, value).apply(operation, call.lift(b))
 
 
 @rule("lerp.Scalar lerp.Tensor", operands="weight")
@@ -100,9 +99,8 @@ def lerp(call: Call, start: Term, end: Term, weight: Operand) -> Term:
     """From the nearer end, so that both ends are exact."""
     start, end, weight = call.lift(start), call.lift(end), call.lift(weight)
     is_near_start = abs(weight) < 0.5
-    return is_near_start.select(start, end) + is_near_start.select(weight, weight - 1) * (
-        end - start
-    )
+    nearer_end = is_near_start.select(start, end)
+    return nearer_end + is_near_start.select(weight, weight - 1) * (end - start)
 
 
 @rule("neg")

@@ -10,6 +10,8 @@ from tenon.torch._terms import Term
 
 # From here on, 1 is lost beside the square in either float dtype.
 _HUGE = 1e8
+# From here on, exp(-x) is lost beside exp(x) in either float dtype.
+_ONE_SIDED = 40
 
 
 def _is_negative(x: Term) -> Term:
@@ -56,7 +58,7 @@ def _half_exp(x: Term) -> Term:
 
 def _sinh(x: Term) -> Term:
     near_zero = (x.apply("expm1") - (-x).apply("expm1")) * 0.5
-    return (abs(x) < 40).select(near_zero, _with_sign_of(_half_exp(x), x))
+    return (abs(x) < _ONE_SIDED).select(near_zero, _with_sign_of(_half_exp(x), x))
 
 
 def _asinh(x: Term) -> Term:
