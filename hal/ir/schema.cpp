@@ -103,7 +103,7 @@ Value parse_default(const toml::table& table) {
 }
 
 AttributeSpec parse_attribute(const toml::table& table) {
-  refuse_unknown_keys(table, {"name", "type", "summary", "default", "fill", "choices", "domain"});
+  refuse_unknown_keys(table, {"name", "type", "summary", "default", "fill", "choices"});
   using enum AttributeType;
   AttributeSpec spec{
       .name = required_key<std::string>(table, "name"),
@@ -124,8 +124,11 @@ AttributeSpec parse_attribute(const toml::table& table) {
   if (spec.type == dtype) {
     spec.dtypes = dtypes_in(spec.choices.empty() ? std::vector<std::string>{"any"} : spec.choices);
   }
-  if (spec.fill && spec.type != integers) {
-    malformed("{} has a fill, and only a list of integers may", spec.name);
+  if (table.contains("choices") && spec.type != choice && spec.type != dtype) {
+    malformed("{} has choices, and only a choice or a dtype may", spec.name);
+  }
+  if (spec.fill && (spec.type != integers || table.contains("default"))) {
+    malformed("{} has a fill, and only a list of integers with no default may", spec.name);
   }
   if (spec.fill) {
     spec.default_value = Shape();
@@ -145,8 +148,6 @@ size_t input_named(const Schema& schema, std::string_view name) {
 }
 
 OperandSpec parse_operand(const Schema& schema, const toml::table& table) {
-  refuse_unknown_keys(table, {"name", "type", "optional", "variadic", "domain", "finite", "indexes",
-                              "axis", "except", "counts", "overwrites"});
   OperandSpec spec{
       .name = required_key<std::string>(table, "name"),
       .type = required_key<std::string>(table, "type"),
@@ -169,6 +170,12 @@ bool has_attribute(const Schema& schema, std::string_view name, AttributeType ty
 
 std::optional<IndexSpec> parse_indices(const Schema& schema, size_t input,
                                        const toml::table& table) {
+  if (table.contains("indexes") && table.contains("counts")) {
+    malformed("an input may have indexes or counts, but not both");
+  }
+  if (!table.contains("indexes") && (table.contains("axis") || table.contains("except"))) {
+    malformed("only an input with indexes may have axis or except");
+  }
   if (const auto counted = optional_key<std::string>(table, "counts")) {
     return IndexSpec{
         .input = input, .target = input_named(schema, *counted), .axis = 1, .holds_lengths = true};
@@ -207,7 +214,12 @@ void allow_overwriting(Schema& schema, std::string_view input, size_t output) {
 void parse_operands(const toml::table& table, Schema& schema) {
   const std::vector<const toml::table*> inputs = list_key<toml::table>(table, "inputs");
   for (const toml::table* input : inputs) {
+    refuse_unknown_keys(*input, {"name", "type", "optional", "variadic", "domain", "finite",
+                                 "indexes", "axis", "except", "counts"});
     schema.inputs.push_back(parse_operand(schema, *input));
+    if (input_named(schema, schema.inputs.back().name) != schema.inputs.size() - 1) {
+      malformed("two inputs are named {}", schema.inputs.back().name);
+    }
     const bool may_be_variadic =
         input == inputs.back() && schema.operator_class == OperatorClass::runtime;
     if (schema.inputs.back().is_variadic && !may_be_variadic) {
@@ -215,6 +227,7 @@ void parse_operands(const toml::table& table, Schema& schema) {
     }
   }
   for (const toml::table* output : list_key<toml::table>(table, "outputs")) {
+    refuse_unknown_keys(*output, {"name", "type", "overwrites"});
     if (const auto input = optional_key<std::string>(*output, "overwrites")) {
       allow_overwriting(schema, *input, schema.outputs.size());
     }

@@ -221,6 +221,31 @@ TEST_CASE("indices need an axis that the input which they select from has") {
     { name = "negative_indices", type = "real", default = 0 }])"));
 }
 
+TEST_CASE("a key that would mean nothing where it stands is refused") {
+  const auto with = [](const std::string& input, const std::string& output,
+                       const std::string& attribute = "type = 'real'") {
+    return [=] {
+      std::string schema = "format = 1\n[[operator]]\nname = 'acme.keys'\nclass = 'core'\n";
+      schema += "shape = 'same'\ninputs = [{ name = 'x', type = 'i32'" + input + " }]\n";
+      schema += "outputs = [{ name = 'y', type = 'i32'" + output + " }]\n";
+      schema += "attributes = [{ name = 'a', " + attribute + " }]";
+      add_to(Rig(), {sizeof(tn_operator_definition), schema.c_str()});
+    };
+  };
+  CHECK_NOTHROW(with("", "")());
+  const auto expect_malformed = [](const char* text, const auto& call) {
+    expect_error(TN_ERROR_INVALID_DATA, text, call);
+  };
+  expect_malformed("overwrites", with(", overwrites = 'x'", ""));
+  expect_malformed("indexes", with("", ", indexes = 'x'"));
+  expect_malformed("optional", with("", ", optional = true"));
+  expect_malformed("only an input with indexes", with(", axis = 0", ""));
+  expect_malformed("but not both", with(", indexes = 'x', counts = 'x'", ""));
+  expect_malformed("two inputs are named x", with(" }, { name = 'x', type = 'i32'", ""));
+  expect_malformed("a has choices", with("", "", "type = 'real', choices = ['one']"));
+  expect_malformed("a has a fill", with("", "", "type = 'integers', fill = 1, default = [1]"));
+}
+
 TEST_CASE("an expansion that updates state is refused") {
   const Rig rig;
   tn_operator_definition definition = twice();
