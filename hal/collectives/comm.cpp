@@ -16,6 +16,23 @@ constexpr uint64_t default_timeout_ns = 600'000'000'000;
 // Thirty years: as good as for ever, and no deadline overflows.
 constexpr uint64_t longest_timeout_ns = 1'000'000'000'000'000'000;
 
+// A communicator must be declared lost even with no memory to say why, so these two never throw.
+Error skipped_error(const Collective& collective) noexcept {
+  try {
+    return {TN_ERROR_COMM_LOST, collective.text() + " was skipped, since its stream had failed"};
+  } catch (...) {
+    return current_error();
+  }
+}
+
+Error locate(const Error& cause, const Collective& collective, uint32_t rank) noexcept {
+  try {
+    return cause.within(fmt::format("{} on rank {}", collective.text(), rank));
+  } catch (...) {
+    return cause;
+  }
+}
+
 Comm::Settings settings_from_environment() {
   Comm::Settings settings{default_timeout_ns, false};
   if (const std::string text = environment("TENON_COMM_TIMEOUT"); !text.empty()) {
@@ -81,8 +98,7 @@ class Comm::Deferred {
 
   ~Deferred() {
     if (is_accepted_ && !has_run_) {
-      comm_->declare_lost({TN_ERROR_COMM_LOST,
-                           work_.collective.text() + " was skipped, since its stream had failed"});
+      comm_->declare_lost(skipped_error(work_.collective));
     }
   }
 
@@ -196,8 +212,7 @@ void Comm::with_other_ranks(const Collective& collective, Body body) {
     }
     body();
   } catch (...) {
-    const Error cause =
-        current_error().within(fmt::format("{} on rank {}", collective.text(), seat().rank));
+    const Error cause = locate(current_error(), collective, seat().rank);
     declare_lost(cause);
     throw Error(cause);
   }
