@@ -55,8 +55,10 @@ void fault(std::string_view what) {
 
 void check_refusal(tn_status status, std::string_view message) {
   // A stray exception becomes one of these statuses. Inputs are small, and so are the devices.
+  const bool has_emptied_host = status == TN_ERROR_OUT_OF_MEMORY &&
+                                message.find("the host is out of memory") != std::string_view::npos;
   if (status == TN_ERROR_INTERNAL || status == TN_ERROR_DRIVER || message.empty() ||
-      message.find("the host is out of memory") != std::string_view::npos) {
+      has_emptied_host) {
     fault(fmt::format("{}: {}", tn_status_name(status), message));
   }
 }
