@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tests/models/harness.h"
+#include "tests/unit/common/warnings.h"
 
 namespace tenon::testing {
 namespace {

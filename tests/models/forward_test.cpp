@@ -5,6 +5,7 @@
 
 #include "tests/models/harness.h"
 #include "tests/models/oracle.h"
+#include "tests/unit/common/warnings.h"
 
 namespace tenon::testing {
 namespace {

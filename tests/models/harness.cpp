@@ -1,7 +1,5 @@
 #include "tests/models/harness.h"
 
-#include <doctest/doctest.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -90,33 +88,6 @@ double relative_error(const Logits& actual, const Logits& expected) {
     largest = std::max(largest, std::abs(double{expected[index]}));
   }
   return error / largest;
-}
-
-void check_refused(const std::function<void()>& call, tn_status status,
-                   std::initializer_list<std::string_view> phrases) {
-  try {
-    call();
-    FAIL_CHECK(
-        "the call succeeded, but should have failed about: " << std::string(*phrases.begin()));
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    CHECK_MESSAGE(error.status() == status, message);
-    for (const std::string_view phrase : phrases) {
-      CHECK_MESSAGE(message.find(phrase) != std::string::npos, message,
-                    " lacks: ", std::string(phrase));
-    }
-  }
-}
-
-Warnings::Warnings() {
-  const tn_log_function append = [](void* text, int32_t /*level*/, const char* message) {
-    static_cast<std::string*>(text)->append(message).append("\n");
-  };
-  tn_set_logger(TN_LOG_WARNING, append, &text_);
-}
-
-Warnings::~Warnings() {
-  tn_set_logger(TN_LOG_WARNING, nullptr, nullptr);
 }
 
 }  // namespace tenon::testing

@@ -1,19 +1,16 @@
-// model.h with RAII and exceptions, and the checks that its tests share.
+// model.h with RAII and exceptions, and the tolerances that its tests share.
 #pragma once
 
 #include <tenon/model.h>
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <initializer_list>
 #include <memory>
-#include <string>
-#include <string_view>
 #include <tenon/tenon.hpp>
 #include <vector>
 
 #include "tests/models/seeded_checkpoint.h"
+#include "tests/unit/common/errors.h"
 
 namespace tenon::testing {
 
@@ -68,25 +65,5 @@ double relative_error(const Logits& actual, const Logits& expected);
 inline constexpr double f32_tolerance = 1e-5;
 // Keys and values of both layers, each rounded to 11 bits.
 inline constexpr double f16_cache_tolerance = 4 * 0x1p-11;
-
-// Checks that `call` throws `status`, with a message that holds each of `phrases`.
-void check_refused(const std::function<void()>& call, tn_status status,
-                   std::initializer_list<std::string_view> phrases);
-
-// Collects the warnings that are logged while it lives.
-class Warnings {
- public:
-  Warnings();
-  Warnings(const Warnings&) = delete;
-  Warnings& operator=(const Warnings&) = delete;
-  ~Warnings();
-
-  [[nodiscard]] bool mention(std::string_view phrase) const {
-    return text_.find(phrase) != std::string::npos;
-  }
-
- private:
-  std::string text_;
-};
 
 }  // namespace tenon::testing

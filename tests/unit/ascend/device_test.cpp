@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(AscendDouble, "a chip before Atlas A2 is refused, with the rea
     const std::string reason = reason_for_skipping("ascend");
     CHECK(reason.c_str() == Contains(chip));
     CHECK(reason.c_str() == Contains("Atlas A2 or later"));
-    CHECK(failure_of([] { open(); }).c_str() == Contains("Atlas A2 or later"));
+    CHECK_FAILS(open(), TN_ERROR_NOT_FOUND, "Atlas A2 or later");
   }
   for (const char* chip : {"Ascend910B1", "Ascend910B4-1", "Ascend910_9391"}) {
     settings().chip = chip;

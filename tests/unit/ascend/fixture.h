@@ -4,7 +4,8 @@
 
 #include "drivers/ascend/aclnn.h"
 #include "tests/unit/ascend/double/control.h"
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 #include "tests/unit/vendor_double/fixture.h"
 
 namespace tenon::testing {

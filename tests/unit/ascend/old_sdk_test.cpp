@@ -1,7 +1,8 @@
 // The environment names a double that lacks aclnnErf, aclnnRmsNorm and aclrtPointerGetAttributes.
 #include <doctest/doctest.h>
 
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 
 namespace tenon::testing {
 namespace {

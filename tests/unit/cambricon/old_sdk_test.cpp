@@ -2,7 +2,8 @@
 // lacks CNNL_ACTIVATION_SILU and gives CNNL_ACTIVATION_GELU by a product.
 #include <doctest/doctest.h>
 
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 
 namespace tenon::testing {
 namespace {

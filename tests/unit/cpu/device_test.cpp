@@ -5,18 +5,11 @@
 #include <atomic>
 #include <thread>
 
+#include "tests/unit/common/errors.h"
 #include "tests/unit/cpu/trial.h"
 
 namespace tenon::cpu::testing {
 namespace {
-
-template <typename Call>
-void check_refusal(tn_status status, const std::string& cause, const Call& call) {
-  CHECK(to_status(call) == status);
-  const std::string message = tn_error_message();
-  CAPTURE(message);
-  CHECK(message.find(cause) != std::string::npos);
-}
 
 TEST_CASE("the default build is the fastest, and options choose another and the threads") {
   const Device plain(runtime(), "cpu");
@@ -31,7 +24,7 @@ TEST_CASE("the default build is the fastest, and options choose another and the 
 
 TEST_CASE("a bad option is refused by name") {
   const auto check = [](const NamedValue& option, tn_status status, const std::string& cause) {
-    check_refusal(status, cause, [&] { const Device device(runtime(), "cpu", {option}); });
+    CHECK_FAILS(Device(runtime(), "cpu", {option}), status, cause);
   };
   check({"thread", 2}, TN_ERROR_INVALID_ARGUMENT, "unknown option thread");
   check({"threads", 0}, TN_ERROR_INVALID_ARGUMENT, "threads must be an integer from 1");
@@ -43,7 +36,7 @@ TEST_CASE("a bad option is refused by name") {
 TEST_CASE("a bad index or length is an error that names it") {
   const Device device(runtime(), "cpu");
   const auto check = [&](const Trial& trial, const std::string& cause) {
-    check_refusal(TN_ERROR_OUT_OF_RANGE, cause, [&] { trial.run(device); });
+    CHECK_FAILS(trial.run(device), TN_ERROR_OUT_OF_RANGE, cause);
   };
   const Operand table(TN_F32, {3, 2});
   check({"gather", {table, Operand::indices({2}, {0, 3})}}, "index 3");

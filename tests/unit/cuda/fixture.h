@@ -2,8 +2,9 @@
 
 #include <doctest/doctest.h>
 
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 #include "tests/unit/cuda/double/control.h"
-#include "tests/unit/kernel_compilers/operators.h"
 #include "tests/unit/vendor_double/fixture.h"
 
 namespace tenon::testing {

@@ -1,6 +1,6 @@
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 struct Counts {
@@ -126,4 +126,4 @@ TEST_CASE("a constant copies its data at once and is never written") {
   expect_invalid("must be dense", [&] { Constant(strided(TN_F32, {2}, {2}), values.data()); });
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

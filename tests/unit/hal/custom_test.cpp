@@ -3,7 +3,7 @@
 
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 constexpr const char* twice_schema = R"(
@@ -273,4 +273,4 @@ TEST_CASE("a built-in shape rule refuses an axis that was never range-checked") 
                  [&] { Operator(rig.device, {"acme.pick", {f32({2}), f32({2})}}); });
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

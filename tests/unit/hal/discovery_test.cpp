@@ -5,7 +5,7 @@
 
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 namespace fs = std::filesystem;
@@ -135,4 +135,4 @@ TEST_CASE("a manifest for a later minor version may have keys that this one lack
   CHECK(Device(folder.runtime(), "mock").name() == "mock");
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

@@ -6,7 +6,7 @@
 
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 
 class Gate {
  public:
@@ -50,4 +50,4 @@ class Gate {
   std::atomic<bool> is_open_{false};
 };
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

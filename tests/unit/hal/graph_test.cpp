@@ -3,7 +3,7 @@
 
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 
 TEST_CASE("nodes see the old contents of state, wherever they stand in the graph") {
   const Rig rig;
@@ -175,4 +175,4 @@ TEST_CASE("at a size of zero, a reshape keeps its meaning and dead nodes stay dr
   CHECK(rig.run(graph.compile(rig.device), {Binding()}, {0}) == Floats{0, 0});
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

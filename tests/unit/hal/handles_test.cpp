@@ -4,7 +4,7 @@
 
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 
 TEST_CASE("null and wrong-kind handles are refused by name") {
   const Rig rig;
@@ -127,4 +127,4 @@ TEST_CASE("a message outlives later calls in which a driver declines something")
   CHECK(std::string(message).starts_with("a message that"));
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

@@ -3,7 +3,7 @@
 
 #include "tests/unit/hal/gate.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 
 constexpr int64_t mebibyte = 1 << 20;
 
@@ -192,4 +192,4 @@ TEST_CASE("a stream's scratch memory is reclaimed by trimming, and when memory r
   CHECK(Memory(rig.device, mebibyte).size() == mebibyte);
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

@@ -1,7 +1,8 @@
 // Who runs a node, and what the runtime does for a driver that can do little.
+#include "tests/unit/common/warnings.h"
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 const NamedValues fallback{{"fallback", 1}, {"fallback_device", "reference"}};
@@ -44,9 +45,9 @@ TEST_CASE("fallback is visible in the log and the operator, and writes state bac
   graph.update_state(state, negated);
   graph.output("", graph.node("relu", {negated}));
 
-  const LogCapture log(TN_LOG_WARNING);
+  const Warnings warnings;
   const Operator op = graph.compile(rig.device, fallback);
-  CHECK(log.text == "mock falls back to reference for: mul, relu\n");
+  CHECK(warnings.text() == "mock falls back to reference for: mul, relu\n");
   CHECK(placement(op, 0) == "native");
   CHECK(placement(op, 1) == "host");
   const Memory memory = rig.upload({1, -2, 3, 4});
@@ -135,4 +136,4 @@ TEST_CASE("a dtype that the device lacks is refused, never narrowed") {
   CHECK(rig.stream.read<double>(x)[0] == -1 - 0x1p-40);
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

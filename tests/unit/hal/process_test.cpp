@@ -17,7 +17,7 @@ extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppression
   return "leak:thread_slot.h";
 }
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 // Whether `body` returns true in a forked child that then exits normally, and does not hang.
@@ -179,4 +179,4 @@ TEST_CASE("fallback to a driver that the parent started is refused in the child"
   }));
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

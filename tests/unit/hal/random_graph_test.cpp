@@ -7,7 +7,7 @@
 
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 // Every tensor is a matrix of small integers, so all arithmetic is exact.
@@ -180,4 +180,4 @@ TEST_CASE("random graphs match the model on drivers that refuse strides and alig
   }
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

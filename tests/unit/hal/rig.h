@@ -7,7 +7,9 @@
 #include <functional>
 #include <tenon/tenon.hpp>
 
-namespace tenon::test {
+#include "tests/unit/common/errors.h"
+
+namespace tenon::testing {
 
 using Floats = std::vector<float>;
 
@@ -59,37 +61,11 @@ inline tn_tensor_type f32(const Dims& shape) {
 // Checks that `action` fails with that status, and a message that holds `phrase`.
 inline void expect_error(tn_status status, const std::string& phrase,
                          const std::function<void()>& action) {
-  INFO("expected: ", phrase);
-  try {
-    action();
-    FAIL_CHECK("nothing failed");
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    INFO("the message was: ", message);
-    CHECK(error.status() == status);
-    CHECK(message.find(phrase) != std::string::npos);
-  }
+  check_refused(action, status, {phrase});
 }
 
 inline void expect_invalid(const std::string& phrase, const std::function<void()>& action) {
   expect_error(TN_ERROR_INVALID_ARGUMENT, phrase, action);
 }
 
-// Collects the log while it lives.
-struct LogCapture {
-  explicit LogCapture(int32_t level) {
-    tn_set_logger(
-        level,
-        [](void* user, int32_t, const char* message) {
-          static_cast<LogCapture*>(user)->text += std::string(message) + "\n";
-        },
-        this);
-  }
-  LogCapture(const LogCapture&) = delete;
-  LogCapture& operator=(const LogCapture&) = delete;
-  ~LogCapture() { tn_set_logger(0, nullptr, nullptr); }
-
-  std::string text;
-};
-
-}  // namespace tenon::test
+}  // namespace tenon::testing

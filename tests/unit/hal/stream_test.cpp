@@ -2,7 +2,7 @@
 
 #include "tests/unit/hal/gate.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 // The same rules hold on each kind of stream.
@@ -199,4 +199,4 @@ TEST_CASE("polls and waits work while a device with few events has them all in u
   CHECK(rig.read(memory) == Floats{writes - 1});
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

@@ -1,6 +1,6 @@
 #include "tests/unit/hal/rig.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 
 TEST_CASE("a bad node is refused with the operator, the rule and the values") {
   const Rig rig;
@@ -135,4 +135,4 @@ TEST_CASE("a graph refuses what is not its own, and stays usable") {
   CHECK(rig.run(graph.compile(rig.device), {rig.upload({1})}, {1}) == Floats{-1});
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

@@ -3,7 +3,8 @@
 
 #include <cstdlib>
 
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 
 namespace tenon::testing {
 namespace {

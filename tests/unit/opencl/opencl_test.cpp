@@ -7,7 +7,8 @@
 #include <cmath>
 #include <random>
 
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 
 namespace tenon::testing {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <tenon/tenon.hpp>
+#include "tests/unit/common/errors.h"
 
 namespace {
 
@@ -78,17 +79,6 @@ attributes = [{ name = "addend", type = "integer", default = 10, summary = "The 
     return stream.read<int64_t>(result).front();
   }
 
-  void check_failure(int64_t value, tn_status status, const std::string& words) const {
-    try {
-      run(value);
-      FAIL("it ran");
-    } catch (const tenon::Error& error) {
-      INFO(std::string(error.what()));
-      CHECK(error.status() == status);
-      CHECK(std::string(error.what()).find(words) != std::string::npos);
-    }
-  }
-
   tn_custom_launch launch{.size = sizeof(launch),
                           .block_count = 1,
                           .argument_size = sizeof(int64_t),
@@ -122,13 +112,13 @@ TEST_CASE("a user's kernel is built once, and takes attributes as arguments") {
 }
 
 TEST_CASE("a user's kernel can report a bad index") {
-  UserKernel(checked_copy).check_failure(-1, TN_ERROR_OUT_OF_RANGE, "test.kernel");
+  CHECK_FAILS(UserKernel{checked_copy}.run(-1), TN_ERROR_OUT_OF_RANGE, "test.kernel");
 }
 
 TEST_CASE("source that does not build gives the compiler's log, with the user's line") {
   const UserKernel user("\n\nno_such_type value;"s + checked_copy);
-  user.check_failure(0, TN_ERROR_DRIVER, "no_such_type");
-  user.check_failure(0, TN_ERROR_DRIVER, "test.kernel:3:");
+  CHECK_FAILS(user.run(0), TN_ERROR_DRIVER, "no_such_type");
+  CHECK_FAILS(user.run(0), TN_ERROR_DRIVER, "test.kernel:3:");
   CHECK(built(user.device) == 0);
 }
 
@@ -136,19 +126,19 @@ TEST_CASE("a launch that breaks a rule is refused before anything is built") {
   UserKernel user(checked_copy);
   SUBCASE("no blocks") {
     user.launch.block_count = 0;
-    user.check_failure(0, TN_ERROR_INVALID_ARGUMENT, "0 blocks");
+    CHECK_FAILS(user.run(0), TN_ERROR_INVALID_ARGUMENT, "0 blocks");
   }
   SUBCASE("too many arguments") {
     user.launch.argument_size = 776;
-    user.check_failure(0, TN_ERROR_INVALID_ARGUMENT, "776 bytes");
+    CHECK_FAILS(user.run(0), TN_ERROR_INVALID_ARGUMENT, "776 bytes");
   }
   SUBCASE("a number that is only for storage") {
     user.launch.number = TN_F16;
-    user.check_failure(0, TN_ERROR_INVALID_ARGUMENT, "f16");
+    CHECK_FAILS(user.run(0), TN_ERROR_INVALID_ARGUMENT, "f16");
   }
   CHECK(built(user.device) == 0);
 }
 
 TEST_CASE("a device without a compiler refuses an operator that has only source") {
-  UserKernel(checked_copy, "cpu").check_failure(0, TN_ERROR_UNSUPPORTED, "test.kernel");
+  CHECK_FAILS(UserKernel(checked_copy, "cpu").run(0), TN_ERROR_UNSUPPORTED, "test.kernel");
 }

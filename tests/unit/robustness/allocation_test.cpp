@@ -13,7 +13,7 @@
 #include "tests/models/seeded_checkpoint.h"
 #include "tests/unit/robustness/scenarios.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 using heap::Shortage;
@@ -223,4 +223,4 @@ TEST_CASE("a thread that cannot start is a shortage of memory") {
   use_streams(sim);
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

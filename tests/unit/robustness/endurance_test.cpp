@@ -11,7 +11,7 @@
 #include "tests/unit/hal/gate.h"
 #include "tests/unit/robustness/heap.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 constexpr int64_t width = 16;
@@ -165,4 +165,4 @@ TEST_CASE("a thread that never waits cannot queue work without bound") {
   CHECK(rig.read(memory) == Floats{2, 2});
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

@@ -11,7 +11,7 @@
 #include <new>
 #include <span>
 
-namespace tenon::test::heap {
+namespace tenon::testing::heap {
 namespace {
 
 std::atomic<int64_t> blocks{0};
@@ -101,9 +101,9 @@ std::string failure_stack() {
   return text;
 }
 
-}  // namespace tenon::test::heap
+}  // namespace tenon::testing::heap
 
-namespace heap = tenon::test::heap;
+namespace heap = tenon::testing::heap;
 
 // A sanitizer replaces each form by itself, so none can be left to forward to another.
 // clang-format off

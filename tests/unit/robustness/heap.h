@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-namespace tenon::test::heap {
+namespace tenon::testing::heap {
 
 enum class Shortage : uint8_t {
   once,     // one allocation fails
@@ -25,4 +25,4 @@ bool has_failed();
 // The calls that led to the first failure, as modules and offsets for addr2line.
 std::string failure_stack();
 
-}  // namespace tenon::test::heap
+}  // namespace tenon::testing::heap

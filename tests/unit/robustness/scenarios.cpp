@@ -9,7 +9,7 @@
 
 #include "tests/models/seeded_checkpoint.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 namespace {
 
 using testing::ModelShape;
@@ -232,4 +232,4 @@ void use_onnx_session(const Runtime& runtime, const Device& device, const std::s
          "the session's output is wrong");
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

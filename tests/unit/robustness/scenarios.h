@@ -7,7 +7,7 @@
 
 #include "tests/unit/robustness/heap.h"
 
-namespace tenon::test {
+namespace tenon::testing {
 
 // How many calls have reported a shortage.
 inline int64_t refusals = 0;
@@ -45,4 +45,4 @@ std::vector<float> use_language_model(const Runtime& runtime, const Device& devi
 std::string tiny_onnx_model();
 void use_onnx_session(const Runtime& runtime, const Device& device, const std::string& model);
 
-}  // namespace tenon::test
+}  // namespace tenon::testing

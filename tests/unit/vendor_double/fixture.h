@@ -2,7 +2,8 @@
 
 #include <doctest/doctest.h>
 
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 #include "tests/unit/vendor_double/control.h"
 
 namespace tenon::testing {
@@ -32,7 +33,11 @@ struct VendorDouble {
     for (int calls_before = 0; struck; ++calls_before) {
       CAPTURE(calls_before);
       vendor_double::inject(unknown_error, calls_before);
-      errors += failure_of(work).empty() ? 0 : 1;
+      try {
+        work();
+      } catch (const Error&) {
+        ++errors;
+      }
       struck = vendor_double::end_injection();
       REQUIRE(vendor_double::live_objects() == "");
       REQUIRE(broken_rules() == "");

@@ -2,7 +2,8 @@
 #include <dlfcn.h>
 #include <doctest/doctest.h>
 
-#include "tests/unit/kernel_compilers/operators.h"
+#include "tests/unit/common/errors.h"
+#include "tests/unit/common/operators.h"
 
 namespace tenon::testing {
 namespace {

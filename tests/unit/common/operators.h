@@ -1,4 +1,4 @@
-// Short ways to run one operator through the public API.
+// Short ways to try a device through the public API.
 #pragma once
 
 #include <string>
@@ -33,17 +33,6 @@ inline float one_plus_two(const Device& device) {
   return evaluate<float>(device, {"add", {dense(TN_F32, {1}), dense(TN_F32, {1})}}, {{1}, {2}})[0];
 }
 
-// What `action` throws, as in "out of memory: the reason"; or "".
-template <typename Action>
-std::string failure_of(const Action& action) {
-  try {
-    action();
-    return "";
-  } catch (const Error& error) {
-    return std::string(tn_status_name(error.status())) + ": " + error.what();
-  }
-}
-
 // Why the runtime found no device of this driver, or "".
 inline std::string reason_for_skipping(const std::string& driver) {
   const Runtime runtime = Runtime::create();
@@ -56,11 +45,3 @@ inline std::string reason_for_skipping(const std::string& driver) {
 }
 
 }  // namespace tenon::testing
-
-#define CHECK_FAILS(expression, status, words)                                           \
-  do {                                                                                   \
-    const std::string failure = tenon::testing::failure_of([&] { (void)(expression); }); \
-    CAPTURE(failure);                                                                    \
-    CHECK(failure.starts_with(tn_status_name(status)));                                  \
-    CHECK(failure.find(words) != std::string::npos);                                     \
-  } while (false)
