@@ -1,8 +1,6 @@
 // Folders as people bring them: each gives the clean folder's logits, or a message with the cause.
 #include <doctest/doctest.h>
 
-#include <fstream>
-#include <iterator>
 #include <string>
 #include <utility>
 
@@ -24,13 +22,8 @@ struct Folder {
   fs::path path = temporary.path();
   SeededCheckpoint checkpoint{ModelShape()};
 
-  [[nodiscard]] std::string read(const std::string& name) const {
-    std::ifstream file(path / name, std::ios::binary);
-    return {std::istreambuf_iterator<char>(file), {}};
-  }
-
   void replace(const std::string& name, const std::string& before, const std::string& after) const {
-    std::string bytes = read(name);
+    std::string bytes = read_file(path / name);
     REQUIRE(bytes.find(before) != std::string::npos);
     write_file(path / name, bytes.replace(bytes.find(before), before.size(), after));
   }
@@ -297,7 +290,7 @@ TEST_CASE_FIXTURE(Folder, "JSON saved on Windows loads") {
   checkpoint.write(path, {.shards = 2});
   for (const char* name : {"config.json", index_name}) {
     std::string text = "\xEF\xBB\xBF";
-    for (const char character : read(name)) {
+    for (const char character : read_file(path / name)) {
       text += character == '\n' ? "\r\n" : std::string(1, character);
     }
     write_file(path / name, text);

@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <system_error>
 #include <utility>
 
 #include "bindings/models/float_formats.h"
@@ -128,13 +125,6 @@ std::string json_object(const std::map<std::string, std::string>& fields) {
     lines.push_back(fmt::format("  \"{}\": {}", name, value));
   }
   return fmt::format("{{\n{}\n}}\n", fmt::join(lines, ",\n"));
-}
-
-std::ofstream create_file(const std::filesystem::path& path) {
-  std::ofstream file;
-  file.exceptions(std::ios::failbit | std::ios::badbit);
-  file.open(path, std::ios::binary);
-  return file;
 }
 
 const char* stored_name(tn_dtype dtype) {
@@ -272,30 +262,11 @@ void SeededCheckpoint::write(const std::filesystem::path& folder, const FileLayo
              json_object({{"metadata", "{}"}, {"weight_map", json_object(weight_map)}}));
 }
 
-void write_file(const std::filesystem::path& path, std::string_view bytes) {
-  std::ofstream file = create_file(path);
-  file << bytes;
-  file.close();
-}
-
 std::string safetensors_header(std::string_view json) {
   const uint64_t length = json.size();
   std::string bytes(sizeof(length), '\0');
   std::memcpy(bytes.data(), &length, sizeof(length));
   return bytes.append(json);
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "tenon-model-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) {
-    throw std::system_error(errno, std::generic_category(), "cannot create " + pattern);
-  }
-  path_ = pattern;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
 }
 
 }  // namespace tenon::testing

@@ -12,10 +12,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "tests/unit/common/files.h"
 
 namespace tenon::testing {
 
-// The defaults are tiny, and no two sizes agree, so that one cannot stand in for another.
+// The defaults are tiny, and no two sizes within a layer agree, so that one cannot stand in for
+// another.
 struct ModelShape {
   std::string architecture = "llama";  // or "gpt2" or "qwen2"
   int64_t vocabulary = 67;
@@ -68,23 +70,7 @@ struct SeededCheckpoint {
 
 float round_to(tn_dtype dtype, float value);
 
-void write_file(const std::filesystem::path& path, std::string_view bytes);
-
 // The start of a safetensors file: the length of `json`, then `json`.
 std::string safetensors_header(std::string_view json);
-
-// A new folder, removed with all that it holds.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 }  // namespace tenon::testing

@@ -9,7 +9,11 @@ test(
 
 test(
   'cpu threads',
-  executable('cpu_threads_test', 'threads_test.cpp', dependencies: [test_dep, cpu_threads_dep]),
+  executable(
+    'cpu_threads_test',
+    files('processors_test.cpp', 'team_test.cpp'),
+    dependencies: [test_dep, cpu_threads_dep],
+  ),
   suite: 'threads',
 )
 

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <vector>
 
 #include "drivers/common/errors.h"
+#include "tests/unit/common/files.h"
 
 namespace tenon::driver {
 namespace {
@@ -23,12 +23,6 @@ std::vector<std::string> log_lines;
 
 void keep_line(int32_t /*level*/, const char* message) {
   log_lines.emplace_back(message);
-}
-
-std::string contents(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
 }
 
 // Gives the binary that the driver would end up running, when compiling gives `fresh`.
@@ -44,11 +38,7 @@ struct Folder {
     static constexpr tn_driver_host logger{sizeof logger, TN_ABI_MAJOR, 0, nullptr, keep_line};
     host = &logger;
     log_lines.clear();
-    REQUIRE(mkdtemp(path.data()) != nullptr);
   }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { fs::remove_all(path); }
 
   // As a new process would.
   std::string run(const KernelKey& key, const std::string& fresh) const {
@@ -58,7 +48,8 @@ struct Folder {
 
   std::vector<fs::path> files() const { return {fs::directory_iterator(path), {}}; }
 
-  std::string path = fs::temp_directory_path() / "tenon-cache-XXXXXX";
+  testing::TemporaryFolder temporary;
+  std::string path = temporary.path();
 };
 
 TEST_CASE_FIXTURE(Folder, "a second process loads what the first compiled") {
@@ -89,7 +80,7 @@ TEST_CASE_FIXTURE(Folder, "another device, compiler version, option or source co
 TEST_CASE_FIXTURE(Folder, "an entry cut at any length, or changed at any byte, is replaced") {
   run(add_key, "binary");
   const fs::path entry = files().at(0);
-  const std::string whole = contents(entry);
+  const std::string whole = testing::read_file(entry);
   std::vector<std::string> damaged{whole + "x"};
   for (size_t index = 0; index < whole.size(); ++index) {
     damaged.push_back(whole.substr(0, index));
@@ -97,7 +88,7 @@ TEST_CASE_FIXTURE(Folder, "an entry cut at any length, or changed at any byte, i
     damaged.back()[index] ^= '\x80';
   }
   for (const std::string& bytes : damaged) {
-    std::ofstream(entry, std::ios::binary) << bytes;
+    testing::write_file(entry, bytes);
     CHECK(run(add_key, "recompiled") == "recompiled");
     CHECK(run(add_key, "unwanted") == "recompiled");
   }

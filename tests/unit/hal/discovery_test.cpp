@@ -1,8 +1,7 @@
-#include <unistd.h>
-
+#include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
+#include "tests/unit/common/files.h"
 #include "tests/unit/hal/rig.h"
 
 namespace tenon::testing {
@@ -14,25 +13,20 @@ std::string manifest(const std::string& module, const std::string& rest = "") {
   return "format = 1\nabi_major = 1\nname = \"mock\"\nmodule = \"" + module + "\"\n" + rest;
 }
 
-// A folder that holds one manifest.
+// A folder that holds one manifest. Its name has a space and Chinese characters.
 class Folder {
  public:
   explicit Folder(const std::string& text) {
-    static int count = 0;
-    path_ = fs::temp_directory_path() /
-            ("tenon 驱动 " + std::to_string(getpid()) + "-" + std::to_string(++count));
     fs::create_directory(path_);
-    std::ofstream(path_ / "mock.toml", std::ios::binary) << text;
+    write_file(path_ / "mock.toml", text);
   }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { fs::remove_all(path_); }
 
   std::string path() const { return path_.string(); }
   Runtime runtime() const { return Runtime::create({{"driver_path", path()}}); }
 
  private:
-  fs::path path_;
+  TemporaryFolder parent_;
+  fs::path path_ = parent_.path() / "tenon 驱动";
 };
 
 std::string last_skip_reason(const Runtime& runtime) {

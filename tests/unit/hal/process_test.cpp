@@ -4,11 +4,11 @@
 
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <thread>
 
+#include "tests/unit/common/files.h"
 #include "tests/unit/hal/rig.h"
 
 // Only its thread points to a thread's scratch memory, and a child lacks its parent's threads.
@@ -139,8 +139,8 @@ TEST_CASE("Ctrl-C ends a program that is waiting for a device") {
 }
 
 TEST_CASE("TENON_TRACE gives whole JSON with a span for each node, however the process ends") {
-  const std::filesystem::path path =
-      std::filesystem::temp_directory_path() / ("tenon-trace-" + std::to_string(getpid()));
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "trace.json";
   const std::string label = "a \"quoted\"\nlabel";
   CHECK(holds_in_child([&]() -> bool {
     setenv("TENON_TRACE", path.c_str(), 1);
@@ -151,8 +151,7 @@ TEST_CASE("TENON_TRACE gives whole JSON with a span for each node, however the p
     rig.run(graph.compile(rig.device, {{"skip_passes", "all"}}), {rig.upload({1, 2})});
     _exit(0);
   }));
-  const nlohmann::json events = nlohmann::json::parse(std::ifstream(path));
-  std::filesystem::remove(path);
+  const nlohmann::json events = nlohmann::json::parse(read_file(path));
   std::set<std::string> spans;
   for (const nlohmann::json& event : events) {
     if (event["ph"] == "X") {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <thread>
 
-#include "tests/models/seeded_checkpoint.h"
+#include "tests/unit/common/files.h"
 #include "tests/unit/kernel_compilers/bare_compiler.h"
 
 namespace tenon::testing {

@@ -6,7 +6,7 @@ bare_compiler_dep = declare_dependency(
 kernel_compiler_test = executable(
   'kernel_compiler_test',
   'kernel_compiler_test.cpp',
-  dependencies: [test_dep, bare_compiler_dep, seeded_checkpoint_dep],
+  dependencies: [test_dep, bare_compiler_dep],
 )
 
 skipped_driver_test = executable(

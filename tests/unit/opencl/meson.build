@@ -49,7 +49,6 @@ oclgrind_test = executable(
     conformance_deps,
     opencl_loader_dep,
     portable_text_dep,
-    seeded_checkpoint_dep,
   ],
 )
 

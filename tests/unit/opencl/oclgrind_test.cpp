@@ -7,13 +7,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 
 #include "kernels/portable/planning/text.h"
 #include "tests/conformance/operators/shapes.h"
 #include "tests/conformance/operators/trial.h"
-#include "tests/models/seeded_checkpoint.h"
+#include "tests/unit/common/files.h"
 #include "tests/unit/kernel_compilers/bare_compiler.h"
 
 namespace tenon::testing {
@@ -32,11 +30,9 @@ std::string log_of(std::string_view workload) {
       "'{1}' --no-skip --test-case='workload: {2}'",
       folder.path().string(), std::filesystem::read_symlink("/proc/self/exe").string(), workload);
   CHECK(std::system(command.c_str()) == 0);
-  std::ifstream file(folder.path() / "log");
-  REQUIRE_MESSAGE(file.is_open(), "oclgrind must be installed, and must have run the workload");
-  std::ostringstream log;
-  log << file.rdbuf();
-  return log.str();
+  REQUIRE_MESSAGE(std::filesystem::exists(folder.path() / "log"),
+                  "oclgrind must be installed, and must have run the workload");
+  return read_file(folder.path() / "log");
 }
 
 TEST_CASE("a planted race, uninitialised read and overrun are each found") {

@@ -17,8 +17,6 @@ namespace tenon::testing {
 namespace {
 
 using heap::Shortage;
-using testing::SeededCheckpoint;
-using testing::TemporaryFolder;
 using Scenario = std::function<void()>;
 
 int64_t step_for(int64_t allocations, int64_t sample_size) {

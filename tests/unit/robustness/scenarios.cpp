@@ -12,7 +12,6 @@
 namespace tenon::testing {
 namespace {
 
-using testing::ModelShape;
 using Four = std::array<float, 4>;
 
 void expect(bool holds, const char* what) {

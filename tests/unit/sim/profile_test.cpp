@@ -1,10 +1,8 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <span>
 
+#include "tests/unit/common/files.h"
 #include "tests/unit/sim/bare_device.h"
 
 namespace tenon::sim_test {
@@ -12,19 +10,13 @@ namespace {
 
 class ProfileFile {
  public:
-  explicit ProfileFile(const std::string& contents)
-      : path_(std::filesystem::temp_directory_path() /
-              ("tenon sim profile " + std::to_string(getpid()) + ".toml")) {
-    std::ofstream(path_) << contents;
-  }
-  ProfileFile(const ProfileFile&) = delete;
-  ProfileFile& operator=(const ProfileFile&) = delete;
-  ~ProfileFile() { unlink(path_.c_str()); }
+  explicit ProfileFile(const std::string& contents) { testing::write_file(path_, contents); }
 
   tn_named_value option() const { return text("profile", path_.c_str()); }
 
  private:
-  std::filesystem::path path_;
+  testing::TemporaryFolder folder_;
+  std::filesystem::path path_ = folder_.path() / "own profile.toml";
 };
 
 bool has_dtype(const BareDevice& device, tn_dtype dtype) {

@@ -16,5 +16,5 @@ cuda_double = shared_library(
     '-DEMULATOR_HEADER="@0@"'.format(meson.current_source_dir() / 'emulator.h'),
   ],
   implicit_include_directories: false,
-  dependencies: [vendor_double_dep, seeded_checkpoint_dep, dependency('dl')],
+  dependencies: [vendor_double_dep, fmt_dep, dependency('dl')],
 )

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tests/models/seeded_checkpoint.h"
+#include "tests/unit/common/files.h"
 #include "tests/unit/cuda/double/image.h"
 #include "tests/unit/cuda/double/machine.h"
 

@@ -4,10 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
 
-#include "tests/models/seeded_checkpoint.h"
+#include "tests/unit/common/files.h"
 #include "tests/unit/cuda/double/machine.h"
 
 namespace tenon::cuda {
@@ -25,15 +23,10 @@ namespace tenon::cuda_double {
 namespace {
 
 using cuda::Program;
+using testing::read_file;
 
 constexpr int compilation_failed = 6;
 constexpr std::array architectures{75, 80, 86, 90};
-
-std::string read_file(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
 
 int get_size(const char* function, Program program, std::string cuda::ProgramObject::* bytes,
              size_t* size) {
