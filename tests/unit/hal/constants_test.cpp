@@ -43,7 +43,7 @@ Operator times_transposed(const Rig& rig, const Constant& weight, int64_t rows) 
 }  // namespace
 
 TEST_CASE("a constant is packed once for the operators of different graphs, and then unmapped") {
-  for (const char* name : {"cpu", "sim"}) {
+  for (const std::string name : {"cpu", "sim"}) {
     CAPTURE(name);
     Counts counts;
     {

@@ -93,7 +93,7 @@ TEST_CASE("imported memory is used in place and released once, after its last us
 }
 
 TEST_CASE("an address leads back to its memory, whether it is real or reserved") {
-  for (const char* name : {"reference", "mock"}) {
+  for (const std::string name : {"reference", "mock"}) {
     CAPTURE(name);
     const Rig rig(name);
     Memory memory(rig.device, 1000);

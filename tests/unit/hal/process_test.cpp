@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "tests/unit/common/child.h"
 #include "tests/unit/common/files.h"
 #include "tests/unit/hal/rig.h"
 
@@ -22,18 +23,12 @@ namespace {
 
 // Whether `body` returns true in a forked child that then exits normally, and does not hang.
 bool holds_in_child(const std::function<bool()>& body) {
-  fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) {
-    constexpr unsigned patience_seconds = 20;
-    alarm(patience_seconds);
+  const int ending = status_of_child([&]() -> int {
     bool holds = false;
     const tn_status status = to_status([&] { holds = body(); });
     std::exit(status == TN_OK && holds ? 0 : 1);
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+  });
+  return ending == 0;
 }
 
 bool adds(const Rig& rig) {
@@ -107,9 +102,10 @@ TEST_CASE("a static object may use and release its handles after main") {
 }
 
 TEST_CASE("a program may exit with work in flight, and keeps its status") {
-  for (const char* name : {"cpu", "sim"}) {
+  constexpr int chosen_status = 7;
+  for (const std::string name : {"cpu", "sim"}) {
     CAPTURE(name);
-    CHECK(holds_in_child([&]() -> bool {
+    const int status = status_of_child([&]() -> int {
       static const Rig* const rig = new Rig(name, {}, {{"asynchronous", 1}});
       const Operator matmul(rig->device, {"matmul", {f32({256, 256}), f32({256, 256})}});
       const Memory input = rig->upload(Floats(256 * 256, 1));
@@ -117,24 +113,20 @@ TEST_CASE("a program may exit with work in flight, and keeps its status") {
       for (int launch = 0; launch < 2000; ++launch) {
         matmul.launch(rig->stream, {input, input}, {output});
       }
-      std::exit(0);
-    }));
+      std::exit(chosen_status);
+    });
+    CHECK((WIFEXITED(status) && WEXITSTATUS(status) == chosen_status));
   }
 }
 
 TEST_CASE("Ctrl-C ends a program that is waiting for a device") {
-  fflush(nullptr);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(20);
+  const int status = status_of_child([]() -> int {
     std::signal(SIGINT, SIG_DFL);
     const Rig rig("sim", {{"delay_us", 60'000'000}});
     const Memory memory = rig.poisoned(1);
     std::thread([] { kill(getpid(), SIGINT); }).detach();
     _exit(tn_stream_synchronize(rig.stream.get(), TN_WAIT_FOREVER));
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
+  });
   CHECK((WIFSIGNALED(status) && WTERMSIG(status) == SIGINT));
 }
 

@@ -113,11 +113,9 @@ class RandomGraph {
     const tn_tensor_id reversed =
         graph_.node("slice", {order}, {{"start", -1}, {"end", INT64_MIN}, {"step", -1}});
     const Matrix& a = x.value;
-    const tn_tensor_id indices = graph_.type(reversed).shape[0] == rows ? reversed : order;
-    add("scatter", {x.id, indices, y.id}, {{"reduction", "add"}},
-        generate(a.rows, a.columns, [&](auto i, auto j) {
-          return a.at(i, j) + y.value.at(indices == order ? i : a.rows - 1 - i, j);
-        }));
+    add("scatter", {x.id, reversed, y.id}, {{"reduction", "add"}},
+        generate(a.rows, a.columns,
+                 [&](auto i, auto j) { return a.at(i, j) + y.value.at(a.rows - 1 - i, j); }));
   }
 
   void launch_and_compare(const Dims& symbols) {
@@ -174,7 +172,7 @@ TEST_CASE("random graphs match the model on a driver that takes anything") {
 
 TEST_CASE("random graphs match the model on drivers that refuse strides and alignments") {
   check_seeds(Rig("cpu"), 500);
-  for (const char* profile : {"ascend", "cambricon", "kunlun"}) {
+  for (const std::string profile : {"ascend", "cambricon", "kunlun"}) {
     CAPTURE(profile);
     check_seeds(Rig("sim", {{"profile", profile}}), 100);
   }

@@ -136,6 +136,7 @@ TEST_CASE("an event's time is when the stream reaches it, not when it was record
   const Event end(rig.device, {{"timing", 1}});
   expect_invalid("never recorded", [&] { std::ignore = end.nanoseconds_since(start); });
   rig.stream.record(start);
+  start.synchronize();  // or a worker that wakes late would shorten the interval
   Gate gate(rig);
   rig.stream.record(end);
   constexpr int64_t held_ns = 20'000'000;

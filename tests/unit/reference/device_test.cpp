@@ -23,7 +23,9 @@ TEST_CASE("every operator has its own loops, and core_only declines just the com
         CHECK(placement(whole, node) == "native");
         CHECK(placement(core, node) == "expanded");
       } else {
-        CHECK(placement(core, node) == placement(whole, node));
+        const std::string expected = schema.operator_class == "runtime" ? "runtime" : "native";
+        CHECK(placement(whole, node) == expected);
+        CHECK(placement(core, node) == expected);
       }
     }
   }

@@ -47,7 +47,8 @@ Outcome run_failing(const Scenario& scenario, int64_t number, Shortage shortage)
 // A driver that cannot record an event loses its device, whose work then keeps its memory for good.
 // Only sim needs the heap for that.
 bool is_lost_for_want_of_an_event(const Outcome& outcome, Shortage shortage) {
-  return shortage == Shortage::lasting && outcome.status == TN_ERROR_DEVICE_LOST;
+  return shortage == Shortage::lasting && outcome.status == TN_ERROR_DEVICE_LOST &&
+         std::string_view(outcome.message.data()).find("sim is lost") != std::string_view::npos;
 }
 
 void fail_each_allocation(const Scenario& scenario, int64_t sample_size) {

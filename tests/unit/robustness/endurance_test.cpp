@@ -150,6 +150,7 @@ TEST_CASE("a thread that never waits cannot queue work without bound") {
   const Rig rig("reference", {}, {{"asynchronous", 1}});
   const Memory memory = rig.upload({1, 2});
   constexpr int copy_count = 20'000;
+  constexpr int most_behind = 8192;
   std::atomic<int> submitted{0};
   Gate gate(rig);
   const std::future<void> submitter = std::async(std::launch::async, [&] {
@@ -157,8 +158,12 @@ TEST_CASE("a thread that never waits cannot queue work without bound") {
       rig.stream.copy(memory, 0, memory, 4, 4);
     }
   });
-  CHECK(submitter.wait_for(std::chrono::milliseconds(300)) == std::future_status::timeout);
-  CHECK(submitted <= 8192);
+  // The gate is one of the commands. Without this wait, a slow submitter would pass unbounded.
+  while (submitted < most_behind - 1) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  CHECK(submitter.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout);
+  CHECK(submitted <= most_behind);
   gate.open();
   submitter.wait();
   CHECK(submitted == copy_count);

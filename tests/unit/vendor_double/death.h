@@ -9,14 +9,14 @@
 #include <csignal>
 #include <functional>
 
+#include "tests/unit/common/child.h"
 #include "tests/unit/vendor_double/control.h"
 
 namespace tenon::testing {
 
-// Whether a child process that runs `body` ends in any way but well. Broken rules abort it.
+// Whether a child process that runs `body` ends badly, and not by hanging. Broken rules abort it.
 inline bool kills_the_process(const std::function<void()>& body) {
-  const pid_t child = fork();
-  if (child == 0) {
+  const int status = status_of_child([&] {
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
     std::signal(SIGABRT, SIG_DFL);
@@ -24,10 +24,9 @@ inline bool kills_the_process(const std::function<void()>& body) {
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     vendor_double::collect_violations(false);
     body();
-    _exit(0);
-  }
-  int status = 0;
-  REQUIRE(waitpid(child, &status, 0) == child);
+    return 0;
+  });
+  REQUIRE_FALSE((WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM));
   return status != 0;
 }
 
