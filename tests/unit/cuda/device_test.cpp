@@ -43,16 +43,12 @@ struct Neighbour {
 TEST_CASE_FIXTURE(CudaDouble,
                   "the double notices misuse and leaks, and runs work only when it must") {
   const Device device = open();
-  {
-    const Neighbour cuda(device);
-    CHECK(vendor_double::live_objects().c_str() == Contains("1 device memory"));
-    cuda.api.copy(cuda.address + 40, cuda.address, 32, cuda.stream);
-    CHECK(vendor_double::take_violations().empty());
-    cuda.api.synchronize_stream(cuda.stream);
-    CHECK(vendor_double::take_violations().at(0).c_str() == Contains("one live allocation"));
-    std::jthread([&] { cuda.api.free(cuda.address); }).join();
-    CHECK(vendor_double::take_violations().at(0).c_str() == Contains("context must be current"));
-  }
+  const Neighbour cuda(device);
+  CHECK(vendor_double::live_objects().c_str() == Contains("1 device memory"));
+  cuda.api.copy(cuda.address + 40, cuda.address, 32, cuda.stream);
+  CHECK(broken_rules() == "");
+  CHECK_BREAKS(cuda.api.synchronize_stream(cuda.stream), "one live allocation");
+  CHECK_BREAKS(std::jthread([&] { cuda.api.free(cuda.address); }), "context must be current");
 }
 
 TEST_CASE_FIXTURE(CudaDouble,

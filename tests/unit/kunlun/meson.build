@@ -19,6 +19,7 @@ test(
   executable(
     'kunlun_test',
     'device_test.cpp',
+    'rules_test.cpp',
     link_with: kunlun_double,
     dependencies: plain_driver_test_dep,
   ),

@@ -86,10 +86,6 @@ int64_t allocations() {
   return count;
 }
 
-bool has_failed() {
-  return failed;
-}
-
 std::string failure_stack() {
   const int depth = stack_depth;
   const std::unique_ptr<char*, decltype(&std::free)> frames(backtrace_symbols(stack.data(), depth),

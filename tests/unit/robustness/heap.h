@@ -20,7 +20,6 @@ int64_t live_bytes();
 void fail_at(int64_t number, Shortage shortage);
 void end_shortage();
 int64_t allocations();
-bool has_failed();
 
 // The calls that led to the first failure, as modules and offsets for addr2line.
 std::string failure_stack();

@@ -29,7 +29,7 @@ auto insist(const Call& call) {
   return call();
 }
 
-// A runtime, the default device and a first operator.
+// A runtime, cpu and a first operator.
 void start_up();
 
 // Every kind of memory, and transfers and launches on two streams with events between them.

@@ -35,9 +35,8 @@ HostTensor HostTensor::scratch(tn_dtype dtype, std::span<const int64_t> shape) {
   return {type, bytes->data(), bytes};
 }
 
-HostTensor HostTensor::on_device(int device, const void* start, const tn_tensor_type& type,
-                                 uint64_t padding) {
-  return {type, device_bytes(device, start, byte_extent(type) + padding), nullptr};
+HostTensor HostTensor::on_device(int device, const void* start, const tn_tensor_type& type) {
+  return {type, device_bytes(device, start, byte_extent(type)), nullptr};
 }
 
 HostTensor HostTensor::broadcast(std::span<const int64_t> wanted) const {
@@ -59,6 +58,16 @@ HostTensor HostTensor::permute(std::span<const int64_t> order) const {
     permuted.type.strides[axis] = type.strides[order[axis]];
   }
   return permuted;
+}
+
+HostTensor HostTensor::reversed(const Sizes& axes) const {
+  const auto element_size = static_cast<int64_t>(reference::element_size(type.dtype));
+  HostTensor result = *this;
+  for (const int64_t axis : axes) {
+    result.data += (type.shape[axis] - 1) * result.type.strides[axis] * element_size;
+    result.type.strides[axis] *= -1;
+  }
+  return result;
 }
 
 HostTensor HostTensor::converted(tn_dtype dtype) const {

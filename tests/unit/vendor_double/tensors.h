@@ -23,9 +23,8 @@ uint64_t byte_extent(const tn_tensor_type& type);
 // A view of bytes that the host can touch. It owns those that `scratch` made.
 struct HostTensor {
   static HostTensor scratch(tn_dtype dtype, std::span<const int64_t> shape);
-  // Requires that the tensor, and `padding` bytes more, lie in one allocation of the device.
-  static HostTensor on_device(int device, const void* start, const tn_tensor_type& type,
-                              uint64_t padding = 0);
+  // Requires that the tensor lies in one allocation of the device.
+  static HostTensor on_device(int device, const void* start, const tn_tensor_type& type);
 
   Sizes shape() const { return {type.shape, type.shape + type.rank}; }
   reference::Tensor view() const { return {type, data}; }
@@ -34,6 +33,8 @@ struct HostTensor {
   HostTensor broadcast(std::span<const int64_t> wanted) const;
   // Dimension i of the result is dimension order[i] of this.
   HostTensor permute(std::span<const int64_t> order) const;
+  // Along these axes, the last element comes first.
+  HostTensor reversed(const Sizes& axes) const;
   // A dense copy, converted as `cast` does.
   HostTensor converted(tn_dtype dtype) const;
   // A dense f32 copy with only the ten bits of fraction that TF32 has.

@@ -1,20 +1,10 @@
 // The double's operators that make, turn, pad and index tensors.
 #include <algorithm>
 
-#include "drivers/common/dtypes.h"
 #include "tests/unit/ascend/double/executor.h"
 
 namespace tenon::ascend_double {
 namespace {
-
-HostTensor reversed(HostTensor x, const Sizes& axes) {
-  for (const int64_t axis : axes) {
-    const int64_t last = (x.type.shape[axis] - 1) * x.type.strides[axis];
-    x.data += last * driver::element_size(x.type.dtype);
-    x.type.strides[axis] *= -1;
-  }
-  return x;
-}
 
 int64_t integer_of(const HostTensor& scalar) {
   return scalar.converted(TN_I64).view().load<int64_t>({});
@@ -52,7 +42,7 @@ ACLNN(Flip, Handle self, Handle dims, Handle out) {
   return prepare(FIRST_PHASE, [&](Call& call) {
     const Operand x = call.input(self, any_type);
     const Operand result = call.dense_output(out, x.type.dtype, x.shape());
-    call.work = [=, axes = call.list(dims)] { result.host().assign(reversed(x.host(), axes)); };
+    call.work = [=, axes = call.list(dims)] { result.host().assign(x.host().reversed(axes)); };
   });
 }
 
@@ -133,7 +123,7 @@ ACLNN(InplaceScatter, Handle self, int64_t dim, Handle index, Handle source, int
     require(indices.type.strides[indices.rank() - 1] != 0, "the index must not be broadcast");
     call.work = [=] {
       compute("scatter_elements",
-              {data.host(), reversed(indices.host(), {axis}), reversed(updates.host(), {axis})},
+              {data.host(), indices.host().reversed({axis}), updates.host().reversed({axis})},
               {data.host()},
               {{"axis", axis},
                {"negative_indices", 0},

@@ -66,13 +66,7 @@ DOUBLE_EXPORT int cnnlFlip(Ref handle, const int* axes, int count, Ref x_type, R
     require_same_dtype(x_type, y_type);
     launch(handle, {{x_type, x}}, {{y_type, y}}, {},
            [axes = Sizes(axes, axes + count)](const Tensors& from, const Tensors& to) {
-             HostTensor view = from[0];
-             for (const int64_t axis : axes) {
-               view.data += (view.type.shape[axis] - 1) * view.type.strides[axis] *
-                            static_cast<int64_t>(reference::element_size(view.type.dtype));
-               view.type.strides[axis] *= -1;
-             }
-             to[0].assign(view);
+             to[0].assign(from[0].reversed(axes));
            });
   });
 }
