@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "tests/unit/common/files.h"
 
 namespace tenon::testing {

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <tenon/tenon.hpp>
+
 #include "tests/unit/common/errors.h"
 
 namespace {
