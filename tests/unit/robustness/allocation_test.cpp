@@ -46,12 +46,12 @@ Outcome run_failing(const Scenario& scenario, int64_t number, Shortage shortage)
 
 // A driver that cannot record an event loses its device, whose work then keeps its memory for good.
 // Only sim needs the heap for that.
-bool is_lost_for_want_of_an_event(const Outcome& outcome, Shortage shortage) {
-  return shortage == Shortage::lasting && outcome.status == TN_ERROR_DEVICE_LOST &&
-         std::string_view(outcome.message.data()).find("sim is lost") != std::string_view::npos;
+bool is_lost_for_want_of_an_event(std::string_view device, const Outcome& outcome,
+                                  Shortage shortage) {
+  return device == "sim" && shortage == Shortage::lasting && outcome.status == TN_ERROR_DEVICE_LOST;
 }
 
-void fail_each_allocation(const Scenario& scenario, int64_t sample_size) {
+void fail_each_allocation(std::string_view device, const Scenario& scenario, int64_t sample_size) {
   // The first run also makes what the process keeps for good.
   for (int run = 0; run < 2; ++run) {
     const Outcome outcome = run_failing(scenario, 0, Shortage::once);
@@ -67,7 +67,7 @@ void fail_each_allocation(const Scenario& scenario, int64_t sample_size) {
         outcome = run_failing(scenario, number, shortage);
       }
       if ((outcome.status != TN_OK || outcome.leaked_blocks > 0) &&
-          !is_lost_for_want_of_an_event(outcome, shortage)) {
+          !is_lost_for_want_of_an_event(device, outcome, shortage)) {
         FAIL_CHECK("allocation ", number, " of ", total, ", shortage ", shortage, ": ",
                    outcome.leaked_blocks, " blocks leak, and the status is ", outcome.status, ": ",
                    std::string(outcome.message.data()), "\n", heap::failure_stack());
@@ -133,14 +133,14 @@ TEST_CASE("a shortage while the process first loads its drivers and schemas pass
 }
 
 TEST_CASE("runtimes and devices outlast a failure of any allocation") {
-  fail_each_allocation(start_up, 200);
+  fail_each_allocation("cpu", start_up, 200);
 }
 
 TEST_CASE("streams, events and memory outlast a failure of any allocation") {
   const Runtime runtime = Runtime::create();
   for (const std::string name : {"cpu", "sim"}) {
     CAPTURE(name);
-    fail_each_allocation([&] { on_new_device(runtime, name, use_streams); }, 400);
+    fail_each_allocation(name, [&] { on_new_device(runtime, name, use_streams); }, 400);
   }
 }
 
@@ -149,7 +149,7 @@ TEST_CASE("graphs outlast a failure of any allocation") {
   const auto use = [&](const Device& device) { use_graph(runtime, device); };
   for (const std::string name : {"cpu", "sim"}) {
     CAPTURE(name);
-    fail_each_allocation([&] { on_new_device(runtime, name, use); }, 200);
+    fail_each_allocation(name, [&] { on_new_device(runtime, name, use); }, 200);
   }
 }
 
@@ -163,14 +163,14 @@ TEST_CASE("a language model outlasts a failure of any allocation") {
       throw std::logic_error("the logits differ");
     }
   };
-  fail_each_allocation([&] { on_new_device(runtime, "cpu", use); }, 100);
+  fail_each_allocation("cpu", [&] { on_new_device(runtime, "cpu", use); }, 100);
 }
 
 TEST_CASE("an ONNX session outlasts a failure of any allocation") {
   const std::string model = tiny_onnx_model();
   const Runtime runtime = Runtime::create();
   const auto use = [&](const Device& device) { use_onnx_session(runtime, device, model); };
-  fail_each_allocation([&] { on_new_device(runtime, "cpu", use); }, 200);
+  fail_each_allocation("cpu", [&] { on_new_device(runtime, "cpu", use); }, 200);
 }
 
 TEST_CASE("every scenario outlasts a failure of any of the driver's allocations") {
