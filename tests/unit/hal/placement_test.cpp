@@ -61,9 +61,9 @@ TEST_CASE("a device whose memory the host cannot reach does not fold its own con
   const Floats twos(8192, 2);
   Graph graph(rig.runtime);
   graph.output("", graph.node("neg", {graph.constant(Constant(f32({8192}), twos.data()))}));
-  const LogCapture log(TN_LOG_WARNING);
+  const Warnings warnings;
   const Operator op = graph.compile(rig.device, {{"fallback_device", "sim"}});
-  CHECK(log.text.find("sim cannot stand for the host") != std::string::npos);
+  CHECK(warnings.text().find("sim cannot stand for the host") != std::string::npos);
   CHECK(rig.run(op, {}) == Floats(8192, -2));
 }
 
