@@ -25,6 +25,7 @@ conformance_collectives = static_library(
   'collectives/cases.cpp',
   'collectives/contexts.cpp',
   'collectives/job.cpp',
+  'collectives/rank.cpp',
   'collectives/values.cpp',
   include_directories: root_include,
   dependencies: conformance_deps,

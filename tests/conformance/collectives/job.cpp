@@ -2,14 +2,17 @@
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <cerrno>
+#include <chrono>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <optional>
 #include <sstream>
 #include <system_error>
 #include <utility>
@@ -19,8 +22,6 @@ namespace {
 
 // A launcher gives its ranks a second or two between its signals.
 constexpr std::chrono::seconds longest_launcher_exit(15);
-// As a shell reports a program that it cannot find.
-constexpr int not_found_status = 127;
 
 std::vector<std::string> launch_command(const Launching& launching, uint32_t rank_count) {
   std::vector<std::string> words;
@@ -38,31 +39,37 @@ std::vector<std::string> launch_command(const Launching& launching, uint32_t ran
 pid_t start_launcher(std::vector<std::string> words, int socket) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  // No exit status can tell of a failed exec: a launcher passes on those of its ranks.
+  Channel exec_errors;
+  Channel reporter;
+  exec_errors.connect(reporter);
   const pid_t id = fork();
+  if (id < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot start the launcher");
+  }
   if (id == 0) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(socket, STDIN_FILENO);
     dup2(socket, STDOUT_FILENO);
     execvp(arguments[0], arguments.data());
-    _exit(not_found_status);
+    reporter.send({std::to_string(errno)});
+    _exit(EXIT_FAILURE);
+  }
+  reporter.close();
+  if (const std::optional<Message> error = exec_errors.receive()) {
+    waitpid(id, nullptr, 0);
+    throw Unsupported(fmt::format("cannot start the launcher {}: {}", words.front(),
+                                  std::strerror(std::stoi(error->front()))));
   }
   return id;
 }
 
 }  // namespace
 
-Job::Job(const Launching& launching, uint32_t rank_count)
-    : launcher_(launching.launcher), rank_count_(rank_count) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot make a socket for the ranks");
-  }
-  channel_.adopt(ends[0]);
-  const Channel theirs(ends[1]);
+Job::Job(const Launching& launching, uint32_t rank_count) : rank_count_(rank_count) {
+  Channel theirs;
+  channel_.connect(theirs);
   id_ = start_launcher(launch_command(launching, rank_count), theirs.descriptor());
-  if (id_ < 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot start the launcher");
-  }
 }
 
 Job::~Job() {
@@ -73,43 +80,23 @@ Job::~Job() {
   }
 }
 
-std::optional<std::string> Job::read_line() {
-  size_t end = 0;
-  while ((end = received_.find('\n')) == std::string::npos) {
-    std::array<char, 4096> bytes{};
-    const ssize_t count = read(channel_.descriptor(), bytes.data(), bytes.size());
-    if (count > 0) {
-      received_.append(bytes.data(), static_cast<size_t>(count));
-    } else if (count == 0 || errno != EINTR) {
-      return std::nullopt;
-    }
-  }
-  std::string line = received_.substr(0, end);
-  received_.erase(0, end + 1);
-  return line;
-}
-
 int Job::reap() {
   int status = 0;
   waitpid(std::exchange(id_, 0), &status, 0);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  return status;
 }
 
 void Job::run(const std::string& case_name) {
   if (!refusal_.empty()) {
     throw Unsupported(refusal_);
   }
-  const std::string request = case_name + "\n";
-  send(channel_.descriptor(), request.data(), request.size(), MSG_NOSIGNAL);
+  channel_.send_text(case_name + "\n");
   std::string mistake;
   for (uint32_t answers = 0; answers < rank_count_;) {
-    const std::optional<std::string> line = read_line();
+    const std::optional<std::string> line = channel_.receive_line();
     if (!line) {
-      if (reap() != not_found_status) {
-        throw std::runtime_error("the ranks ended in mid-case");
-      }
-      refusal_ = fmt::format("the launcher is not installed: {}", launcher_);
-      throw Unsupported(refusal_);
+      throw std::runtime_error("the ranks ended in mid-case: the launcher " +
+                               describe_exit(reap()));
     }
     const size_t mark = line->find(verdict_mark);
     if (mark == std::string::npos) {
@@ -135,11 +122,11 @@ void Job::run(const std::string& case_name) {
 
 void Job::finish() {
   channel_.finish_sending();
-  while (const std::optional<std::string> line = read_line()) {
+  while (const std::optional<std::string> line = channel_.receive_line()) {
     fmt::print(stderr, "{}\n", *line);
   }
   if (const int status = reap(); status != 0) {
-    throw Failure(fmt::format("the launcher exited with status {}", status));
+    throw Failure("the launcher " + describe_exit(status));
   }
 }
 

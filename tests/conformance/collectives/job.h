@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <string>
+#include <string_view>
 
 #include "tests/conformance/case.h"
 #include "tests/conformance/runner/child.h"
@@ -22,6 +22,7 @@ enum class Verdict : char { pass = 'p', unsupported = 'u', wrong = 'w', broken =
 
 class Job {
  public:
+  // Throws Unsupported if the launcher cannot be started.
   Job(const Launching& launching, uint32_t rank_count);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -35,16 +36,12 @@ class Job {
   void finish();
 
  private:
-  // Nothing once the launcher has ended.
-  std::optional<std::string> read_line();
-  // Waits for the launcher, and gives its exit status, or -1 if a signal ended it.
+  // Waits for the launcher, and gives its wait status.
   int reap();
 
-  std::string launcher_;
   uint32_t rank_count_;
   pid_t id_ = 0;
   Channel channel_;
-  std::string received_;
   std::string refusal_;  // why these ranks can run no case, if so
 };
 

@@ -35,6 +35,11 @@ struct RankCase {
 std::vector<RankCase> value_cases();
 // Collectives among other work: on streams, in graphs, and on subsets.
 std::vector<RankCase> context_cases();
+// Both, in that order.
+std::vector<RankCase> rank_cases();
+
+// The name of the kit's case that runs `test` on so many ranks.
+std::string full_name(const RankCase& test, uint32_t rank_count);
 
 // The body of a rank's process. Gives its exit status.
 int serve_as_rank(const Target& target, const std::vector<std::string>& peers, uint64_t seed);

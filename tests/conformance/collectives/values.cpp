@@ -28,9 +28,6 @@ constexpr std::array<Kind, 6> kinds{{
     {"send_receive", TN_COLLECTIVE_SEND},
 }};
 constexpr std::array reduction_names{"sum", "mean", "product", "minimum", "maximum"};
-constexpr std::array<tn_dtype, 13> every_dtype{TN_F32, TN_F16, TN_BF16, TN_F64, TN_I8,
-                                               TN_I16, TN_I32, TN_I64,  TN_U8,  TN_U16,
-                                               TN_U32, TN_U64, TN_BOOL};
 
 // Empty, fewer than the ranks, and odd.
 constexpr std::array<int64_t, 4> short_lengths{0, 1, 7, 1031};
@@ -66,7 +63,8 @@ Tensor draw_elements(Random& random, tn_dtype dtype, int64_t length) {
       elements.set_real(index, specials[random.bits() % specials.size()]);
     } else {
       // No product of four leaves the normal numbers of f16.
-      elements.set_real(index, random.real(0.25, 4) * (random.one_in(2) ? -1 : 1));
+      const double magnitude = random.real(0.25, 4);
+      elements.set_real(index, random.one_in(2) ? -magnitude : magnitude);
     }
   }
   return elements;
@@ -275,7 +273,7 @@ std::vector<RankCase> value_cases() {
   std::vector<RankCase> cases;
   for (const Kind& kind : kinds) {
     const uint32_t least_ranks = kind.code == TN_COLLECTIVE_SEND ? 2 : 1;
-    for (const tn_dtype dtype : every_dtype) {
+    for (const tn_dtype dtype : all_dtypes) {
       const auto run = [kind, dtype](Rank& rank) {
         const std::array<Stream, 2> streams = both_streams(rank);
         for (const uint32_t reduction : reductions_of(kind, dtype)) {

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 namespace tenon::conformance {
 namespace {
@@ -35,9 +36,18 @@ constexpr std::chrono::seconds longest_death(5);
 
 }  // namespace
 
-Channel::~Channel() {
+void Channel::connect(Channel& other) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_errno("cannot make a socket for a child process");
+  }
+  descriptor_ = ends[0];
+  other.descriptor_ = ends[1];
+}
+
+void Channel::close() {
   if (descriptor_ >= 0) {
-    close(descriptor_);
+    ::close(std::exchange(descriptor_, -1));
   }
 }
 
@@ -48,9 +58,12 @@ void Channel::send(const Message& message) const {
     std::ranges::replace(field, end_of_message, ' ');
     wire += field + end_of_field;
   }
-  wire += end_of_message;
-  for (size_t done = 0; done < wire.size();) {
-    const ssize_t sent = ::send(descriptor_, &wire[done], wire.size() - done, MSG_NOSIGNAL);
+  send_text(wire + end_of_message);
+}
+
+void Channel::send_text(std::string_view text) const {
+  for (size_t done = 0; done < text.size();) {
+    const ssize_t sent = ::send(descriptor_, &text[done], text.size() - done, MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) {
       return;
     }
@@ -71,18 +84,27 @@ bool Channel::read_more() {
   return count > 0 || (count < 0 && errno == EINTR);
 }
 
-std::optional<Message> Channel::take() {
-  const size_t end = received_.find(end_of_message);
+std::optional<std::string> Channel::take_until(char terminator) {
+  const size_t end = received_.find(terminator);
   if (end == std::string::npos) {
     return std::nullopt;
   }
+  std::string text = received_.substr(0, end);
+  received_.erase(0, end + 1);
+  return text;
+}
+
+std::optional<Message> Channel::take() {
+  const std::optional<std::string> wire = take_until(end_of_message);
+  if (!wire) {
+    return std::nullopt;
+  }
   Message message;
-  for (size_t start = 0; start < end;) {
-    const size_t stop = std::min(received_.find(end_of_field, start), end);
-    message.push_back(received_.substr(start, stop - start));
+  for (size_t start = 0; start < wire->size();) {
+    const size_t stop = std::min(wire->find(end_of_field, start), wire->size());
+    message.push_back(wire->substr(start, stop - start));
     start = stop + 1;
   }
-  received_.erase(0, end + 1);
   return message;
 }
 
@@ -92,6 +114,14 @@ std::optional<Message> Channel::receive() {
     message = take();
   }
   return message;
+}
+
+std::optional<std::string> Channel::receive_line() {
+  std::optional<std::string> line = take_until('\n');
+  while (!line && read_more()) {
+    line = take_until('\n');
+  }
+  return line;
 }
 
 std::optional<int> wait_for_exit(pid_t id, std::chrono::milliseconds patience) {
@@ -106,13 +136,17 @@ std::optional<int> wait_for_exit(pid_t id, std::chrono::milliseconds patience) {
   return status;
 }
 
-Child::Child(const std::function<void(Channel&)>& body) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("cannot make a socket for a child process");
+std::string describe_exit(int wait_status) {
+  if (WIFSIGNALED(wait_status)) {
+    const int number = WTERMSIG(wait_status);
+    return fmt::format("died of signal {} ({})", number, strsignal(number));
   }
-  channel_.adopt(ends[0]);
-  Channel theirs(ends[1]);
+  return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+}
+
+Child::Child(const std::function<void(Channel&)>& body) {
+  Channel theirs;
+  channel_.connect(theirs);
   std::fflush(nullptr);
   id_ = fork();
   if (id_ < 0) {
@@ -120,7 +154,7 @@ Child::Child(const std::function<void(Channel&)>& body) {
   }
   if (id_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    close(ends[0]);
+    channel_.close();
     dup2(STDERR_FILENO, STDOUT_FILENO);  // what a driver prints stays out of the report
     // An exception must not unwind into the parent's frames. The channel stays open until the very
     // end, so that the parent sees a hang in a static destructor.
@@ -145,14 +179,7 @@ std::string Child::reap() {
     return "the process lost its connection to the runner";
   }
   id_ = 0;
-  const int status = *ending;
-  if (WIFSIGNALED(status)) {
-    return fmt::format("the process died of signal {} ({})", WTERMSIG(status),
-                       strsignal(WTERMSIG(status)));
-  }
-  return WEXITSTATUS(status) == 0
-             ? ""
-             : fmt::format("the process exited with status {}", WEXITSTATUS(status));
+  return *ending == 0 ? "" : "the process " + describe_exit(*ending);
 }
 
 }  // namespace tenon::conformance

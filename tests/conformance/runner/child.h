@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tenon::conformance {
@@ -16,16 +17,19 @@ using Message = std::vector<std::string>;
 // One end of a socket, which it owns.
 class Channel {
  public:
-  explicit Channel(int descriptor = -1) : descriptor_(descriptor) {}
+  Channel() = default;
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
-  ~Channel();
+  ~Channel() { close(); }
 
-  void adopt(int descriptor) { descriptor_ = descriptor; }
+  // Makes these two, which have none yet, the ends of a new socket. Both close on exec.
+  void connect(Channel& other);
+  void close();
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
-  // Does nothing if the other end is gone, which the next read shows.
+  // Both do nothing if the other end is gone, which the next read shows.
   void send(const Message& message) const;
+  void send_text(std::string_view text) const;
   void finish_sending() const;
 
   // Waits for more bytes. False once the other end is closed.
@@ -34,14 +38,21 @@ class Channel {
   std::optional<Message> take();
   // Waits for a message. Nothing once the other end is closed.
   std::optional<Message> receive();
+  // The same for a line of text, without its newline.
+  std::optional<std::string> receive_line();
 
  private:
-  int descriptor_;
+  std::optional<std::string> take_until(char terminator);
+
+  int descriptor_ = -1;
   std::string received_;
 };
 
 // The wait status of a child process, or nothing if it has not ended in that time.
 std::optional<int> wait_for_exit(pid_t id, std::chrono::milliseconds patience);
+
+// A wait status in words, as in "exited with status 3".
+std::string describe_exit(int wait_status);
 
 // Runs `body` in a copy of this process, which then exits as a program does, destructors and all.
 // The copy dies with this object or this process. One that outlasts SIGKILL is abandoned.
