@@ -1,7 +1,6 @@
 // The model level: whole graphs, held to the oracle at every step.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -12,7 +11,7 @@
 namespace tenon::conformance {
 namespace {
 
-// What one node may add, in units of f32's epsilon: the most that any operator's schema allows.
+// What one node may add, in units of f32's epsilon: no schema of these models allows more.
 constexpr double node_ulps = 32;
 // A first launch may have to build every kernel.
 constexpr int model_patience = 5;
@@ -86,11 +85,7 @@ class Program {
 
 // The errors of `depth` nodes add up as a random walk, relative to the tensor's greatest element.
 std::optional<Mismatch> compare_after(size_t depth, const Tensor& found, const Tensor& expected) {
-  double greatest = 0;
-  for (size_t index = 0; index < expected.count(); ++index) {
-    const double magnitude = std::abs(expected.real(index));
-    greatest = std::isfinite(magnitude) ? std::max(greatest, magnitude) : greatest;
-  }
+  const double greatest = greatest_magnitude(expected, 0, expected.count());
   const double each =
       (node_ulps * float_format(TN_F32).epsilon()) + float_format(expected.dtype()).epsilon();
   const double allowed = std::sqrt(static_cast<double>(depth)) * each * greatest;

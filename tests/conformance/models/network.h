@@ -1,7 +1,6 @@
 // Small seeded networks, built as graphs.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +28,6 @@ class Network {
       : graph_(runtime), dtype_(dtype), weight_dtype_(weight_dtype), random_(random) {}
 
   Graph& graph() { return graph_; }
-  Random& random() { return random_; }
   [[nodiscard]] tn_dtype dtype() const { return dtype_; }
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }

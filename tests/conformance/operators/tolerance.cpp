@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 #include <sstream>
 
 namespace tenon::conformance {
@@ -107,21 +106,12 @@ std::vector<double> term_magnitudes(const std::string& kind, const Oracle& oracl
   throw Error(TN_ERROR_INVALID_DATA, "there is no kind of tolerance named '" + kind + "'");
 }
 
-double greatest_finite(std::span<const double> magnitudes) {
-  double greatest = 0;
-  for (const double magnitude : magnitudes) {
-    greatest = std::isfinite(magnitude) ? std::max(greatest, magnitude) : greatest;
-  }
-  return greatest;
-}
-
 // The size of an input: that of its largest row, or for a divisor, of its smallest.
 double input_size(const Tensor& input, bool is_divisor) {
-  const std::vector<double> magnitudes = magnitudes_of(input);
-  double size = greatest_finite(magnitudes);
+  double size = greatest_magnitude(input, 0, input.count());
   const auto row = static_cast<size_t>(input.shape().empty() ? 1 : input.shape().back());
-  for (size_t start = 0; is_divisor && start < magnitudes.size(); start += row) {
-    const double row_size = greatest_finite(std::span(magnitudes).subspan(start, row));
+  for (size_t start = 0; is_divisor && start < input.count(); start += row) {
+    const double row_size = greatest_magnitude(input, start, row);
     size = row_size == 0 ? size : std::min(size, row_size);
   }
   return size;
@@ -138,11 +128,18 @@ double cancelled_magnitude(const Trial& trial, const Tensors& inputs, size_t out
   double magnitude = 1;
   for (std::string operation, name; words >> operation >> name;) {
     const bool is_divisor = operation == "/";
-    double factor = 1;
+    if (!is_divisor && operation != "*") {
+      throw Error(TN_ERROR_INVALID_DATA,
+                  "a tolerance's cancels has only * and /, not " + operation);
+    }
+    double factor = 1;  // for an input that is left out
     if (const TrialInput* input = trial.find_input(name)) {
       factor = input_size(inputs[static_cast<size_t>(input - trial.inputs.data())], is_divisor);
     } else if (const Value* attribute = trial.attribute(name)) {
       factor = std::abs(attribute->real());
+    } else if (std::ranges::count(trial.schema->inputs, name, &schemas::Operand::name) == 0) {
+      throw Error(TN_ERROR_INVALID_DATA,
+                  "the tolerance's cancels names the unknown '" + name + "'");
     }
     magnitude *= is_divisor && factor != 0 ? 1 / factor : factor;
   }
@@ -268,6 +265,15 @@ double length_term(const Trial& trial, const Dims& result_shape, const std::stri
 }
 
 }  // namespace
+
+double greatest_magnitude(const Tensor& tensor, size_t start, size_t count) {
+  double greatest = 0;
+  for (size_t index = start; index < start + count; ++index) {
+    const double magnitude = std::abs(tensor.real(index));
+    greatest = std::isfinite(magnitude) ? std::max(greatest, magnitude) : greatest;
+  }
+  return greatest;
+}
 
 double reduction_length(const Trial& trial, const Dims& result_shape) {
   std::istringstream words("+ " + trial.schema->tolerance.length);

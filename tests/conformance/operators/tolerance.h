@@ -35,6 +35,9 @@ std::optional<Mismatch> compare(const Tensor& found, const Expectation& expected
 void check_outputs(const Trial& trial, const Tensors& inputs, const Tensors& outputs,
                    const std::vector<Expectation>& expected);
 
+// Of the finite elements among `count` from `start`, in a float tensor. 0 if there is none.
+double greatest_magnitude(const Tensor& tensor, size_t start, size_t count);
+
 // Evaluates the `length` of the schema's tolerance.
 double reduction_length(const Trial& trial, const Dims& result_shape);
 

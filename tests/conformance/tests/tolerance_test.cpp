@@ -170,6 +170,20 @@ TEST_CASE("the length of a reduction follows the schema's expression") {
   CHECK(length({"exp", TN_F32, {{5}}}, {5}) == 0);
 }
 
+TEST_CASE("a mistake in the terms that cancel is named") {
+  Subject subject("layer_norm_backward", TN_F32, {{2, 5}, {2, 5}});
+  Session session({});
+  const auto expect_with = [&](const std::string& terms) {
+    schemas::Schema changed = *subject.trial.schema;
+    changed.tolerance.cancels["x_gradient"] = terms;
+    subject.trial.schema = std::make_shared<const schemas::Schema>(changed);
+    return expect(session, subject.trial, subject.inputs);
+  };
+  CHECK_NOTHROW(expect_with("gradient * weight / x"));
+  CHECK_THROWS_WITH(expect_with("gradient * wieght"), doctest::Contains("unknown 'wieght'"));
+  CHECK_THROWS_WITH(expect_with("gradient + x"), doctest::Contains("only * and /, not +"));
+}
+
 TEST_CASE("a mismatch names the worst element") {
   Tensor expected(TN_I64, {2, 3});
   expected.set_integer(4, 9007199254740993);
