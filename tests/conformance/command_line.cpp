@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "tests/conformance/collectives/job.h"
 
@@ -20,8 +21,9 @@ unsigned default_jobs() {
   return static_cast<unsigned>(std::clamp(cores, 1, most_default_jobs));
 }
 
+// Nothing unless all of the text is the number.
 template <typename Number>
-std::optional<Number> whole_number(const std::string& text) {
+std::optional<Number> parse_number(const std::string& text) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
@@ -35,10 +37,10 @@ NamedValue parse_device_option(const std::string& word) {
   }
   const std::string name = word.substr(0, equals);
   const std::string text = word.substr(equals + 1);
-  if (const std::optional<int64_t> integer = whole_number<int64_t>(text)) {
+  if (const std::optional<int64_t> integer = parse_number<int64_t>(text)) {
     return {name, *integer};
   }
-  if (const std::optional<double> real = whole_number<double>(text)) {
+  if (const std::optional<double> real = parse_number<double>(text)) {
     return {name, *real};
   }
   return {name, text};
@@ -114,6 +116,9 @@ CommandLine parse_command_line(int count, const char* const* words) {
     target.launching.arguments.assign(words + 1, words + count);
     if (!line.list && target.device.empty() && target.driver.empty()) {
       throw CLI::RequiredError("--device or --driver");
+    }
+    if (std::isnan(line.settings.timeout)) {  // which is outside no range
+      throw CLI::ValidationError("--timeout", "nan is not a number of seconds");
     }
     for (const std::string& word : line.device_options) {
       target.options.push_back(parse_device_option(word));

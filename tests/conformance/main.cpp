@@ -1,10 +1,10 @@
 // `tenon conformance`: tests a device through the public ABI. See docs/conformance.md.
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -20,12 +20,23 @@
 namespace tenon::conformance {
 namespace {
 
+// Any variable of Tenon's may decide an outcome: they choose kernels, profiles and libraries.
+std::map<std::string_view, std::string_view> tenon_variables() {
+  std::map<std::string_view, std::string_view> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t end = text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    if (text.starts_with("TENON_") && end != std::string_view::npos && text[end] == '=') {
+      variables.emplace(text.substr(0, end), text.substr(end + 1));
+    }
+  }
+  return variables;
+}
+
 std::string command_of(std::span<const std::string> words) {
   std::string command;
-  for (const char* variable : {"TENON_KERNELS", "TENON_DRIVER_PATH"}) {
-    if (const char* value = std::getenv(variable)) {
-      command += fmt::format("{}={} ", variable, shell_quoted(value));
-    }
+  for (const auto& [name, value] : tenon_variables()) {
+    command += fmt::format("{}={} ", name, shell_quoted(value));
   }
   command += "tenon conformance";
   for (const std::string& word : words) {
@@ -82,6 +93,18 @@ void check_writable(const std::string& path) {
   }
 }
 
+// Beside a filter that fits, a mistyped one would otherwise go unnoticed.
+void warn_of_idle_filters(std::span<const Case> cases, const Selection& selection) {
+  Selection alone = selection;
+  for (const std::string& filter : selection.filters) {
+    alone.filters = {filter};
+    if (select_cases(cases, alone).empty()) {
+      fmt::print(stderr, "tenon conformance: the filter '{}' selects no case\n",
+                 console::printable(filter));
+    }
+  }
+}
+
 void sort_like(std::span<const Case* const> cases, std::vector<Result>& results) {
   std::map<std::string_view, size_t> order;
   for (const Case* test : cases) {
@@ -99,6 +122,9 @@ int run(const CommandLine& line, std::span<const std::string> words) {
   const Runtime runtime = Runtime::create();
   const std::vector<Case> cases = all_cases(runtime);
   const std::vector<const Case*> chosen = select_cases(cases, line.selection);
+  if (line.selection.filters.size() > 1) {
+    warn_of_idle_filters(cases, line.selection);
+  }
   const std::vector<Waiver> waivers =
       line.waivers.empty() ? std::vector<Waiver>() : read_waivers(line.waivers, cases);
   std::vector<Profile> profiles;

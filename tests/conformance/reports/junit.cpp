@@ -34,7 +34,7 @@ std::string to_junit(const Report& report) {
   std::vector<Result> results = report.results;
   if (report.tally().bad() == 0 && !report.complaint().empty()) {
     // A reader of JUnit sees only cases, and must not take an empty run for a good one.
-    results.push_back({"run/executes_something", Outcome::fail, report.complaint()});
+    results.push_back({std::string(empty_run_name), Outcome::fail, report.complaint()});
   }
   struct Suite {
     Tally tally;

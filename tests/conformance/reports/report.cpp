@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 #include <set>
 
@@ -119,8 +120,8 @@ std::string Report::complaint() const {
 }
 
 std::string Report::replay(const std::string& case_name) const {
-  // That result is of no one case, so only the same run gives it again.
-  if (case_name == process_exit_name) {
+  // These results are of no one case, so only the same run gives them again.
+  if (case_name == process_exit_name || case_name == empty_run_name) {
     return command;
   }
   return fmt::format("{} --filter {}", replay_stem, shell_quoted(case_name));

@@ -43,6 +43,9 @@ struct ProfileStanding {
 std::vector<ProfileStanding> profile_standings(std::span<const Case> cases,
                                                std::span<const Result> results);
 
+// The failed case that stands, in JUnit, for a run that executed nothing.
+inline constexpr std::string_view empty_run_name = "run/executes_something";
+
 struct Report {
   DeviceFacts device;
   std::string tenon_version;
@@ -60,9 +63,10 @@ struct Report {
   [[nodiscard]] std::string replay(const std::string& case_name) const;
 };
 
+// As one word of a POSIX shell.
 std::string shell_quoted(std::string_view word);
 
-// The same, and safe in the text and the attributes of XML and HTML.
+// Printable, and safe in the text and the attributes of XML and HTML.
 std::string escaped(std::string_view text);
 
 std::string to_json(const Report& report);

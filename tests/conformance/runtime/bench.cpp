@@ -17,6 +17,8 @@ namespace {
 constexpr std::chrono::duration<double> delay_time(0.03);
 constexpr uint64_t delay_copy_size = uint64_t{4} << 20;
 constexpr int most_delay_copies = 2000;
+// A driver may clear or map each page of a buffer that it allocates.
+constexpr int large_buffer_patience = 5;
 
 int copies_for_delay(const Device& device) {
   const Stream stream(device);
@@ -208,7 +210,7 @@ std::vector<Case> runtime_cases() {
                            },
                        .large = entry.large,
                        .own_process = entry.own_process,
-                       .patience = entry.large ? 5 : 1});
+                       .patience = entry.large ? large_buffer_patience : 1});
     }
   }
   return cases;

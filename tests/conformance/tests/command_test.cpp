@@ -135,6 +135,7 @@ TEST_CASE("what keeps a run from starting is named, and an earlier report is kep
       {"--device reference --option colour", "NAME=VALUE"},
       {"--device reference --profile audio", "no profile 'audio'"},
       {"--device reference --level kernels", "kernels"},
+      {"--device reference --timeout nan", "--timeout"},
       {"--device reference --waivers missing.toml", "missing.toml: cannot read"},
       {"--device reference --waivers broken.toml", "broken.toml:2"},
       {"--device reference --waivers stale.toml", "'operators/gone/*' matches no case"},
@@ -156,7 +157,29 @@ TEST_CASE("a model that goes wrong names the first operator to diverge") {
   CAPTURE(ending.output);
   CHECK(ending.status == 1);
   CHECK(ending.says("The first operator to diverge is attention ('layer0."));
-  CHECK(ending.says("replay: TENON_KERNELS=native "));
+  CHECK(ending.says(" TENON_KERNELS=native "));
+  CHECK(ending.says(" TENON_PLANTED_FAULT=grouped_heads_interleaved "));
+}
+
+TEST_CASE("a missing launcher is unsupported, but ranks that cannot start are a failure") {
+  const Folder folder;
+  const std::string run = "--device reference --filter collectives/exit/clean/ranks=1 --launcher ";
+  CHECK(folder.run(run + "./absent --json r.json").says("\n1 unsupported in"));
+  CHECK(folder.read("r.json").find("./absent: No such file") != std::string::npos);
+
+  // So a rank ends on a host that lacks one of its libraries.
+  folder.write("launcher", "exit 127");
+  const Ending ending = folder.run(run + "'sh launcher'");
+  CAPTURE(ending.output);
+  CHECK(ending.says("\n1 fail in"));
+  CHECK(ending.says("the launcher exited with status 127"));
+}
+
+TEST_CASE("a filter that selects nothing is named beside one that does") {
+  const Ending ending = Folder().run("--list --filter models/bert/f32 --filter models/brett");
+  CHECK(ending.status == 0);
+  CHECK(ending.says("the filter 'models/brett' selects no case"));
+  CHECK_FALSE(ending.says("'models/bert/f32'"));
 }
 
 // In this draw, the signs of the first nudge cancel in the one row whose scores nearly tie.

@@ -16,6 +16,7 @@ bool contains(const std::string& text, std::string_view part) {
 Report report_of(std::vector<Result> results) {
   return {.device = {"npu", "npu", "A chip"},
           .seed = 7,
+          .command = "tenon conformance --device npu --quick",
           .replay_stem = "tenon conformance --device npu",
           .selected = results.size(),
           .results = std::move(results)};
@@ -35,6 +36,7 @@ TEST_CASE("a run passes only if something ran and nothing went wrong") {
   CHECK(contains(report_of({}).complaint(), "nothing was executed"));
   CHECK(contains(report_of({{"a", Outcome::unsupported}}).complaint(), "nothing was executed"));
   CHECK(contains(to_junit(report_of({})), R"(failures="1")"));
+  CHECK(contains(to_junit(report_of({})), ">tenon conformance --device npu --quick</failure>"));
   for (const Outcome bad :
        {Outcome::fail, Outcome::crash, Outcome::timeout, Outcome::unexpected_pass}) {
     CHECK(report_of({{"a", Outcome::pass}, {"b", bad}}).complaint() == "1 of 2 cases went wrong");
