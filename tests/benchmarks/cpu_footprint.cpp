@@ -1,17 +1,13 @@
 // What Tenon costs an application before any real work: the size of libtenon with the `cpu` driver,
 // and the life of a process that runs one operator. Each such process is this program again.
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
 #include <filesystem>
 #include <span>
 #include <stdexcept>
 #include <tenon/tenon.hpp>
 
+#include "tests/benchmarks/fresh_process.h"
 #include "tests/benchmarks/measure.h"
 
 namespace tenon::benchmark {
@@ -49,27 +45,12 @@ void run_first_operator(const Runtime& runtime) {
   }
 }
 
-// Gives the processor time that the process took, in seconds.
-double run_process(std::string mode) {
-  std::string name = "cpu_footprint";
-  const std::array<char*, 3> words{name.data(), mode.data(), nullptr};
-  pid_t child = 0;
-  int status = -1;
-  rusage usage{};
-  if (posix_spawn(&child, "/proc/self/exe", nullptr, nullptr, words.data(), environ) != 0 ||
-      wait4(child, &status, 0, &usage) != child || status != 0) {
-    throw std::runtime_error(fmt::format("the process for {} failed", mode));
-  }
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         (1e-6 * static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec));
-}
-
 void report_process(std::string_view name, const char* mode) {
-  run_process(mode);  // brings the files into memory
+  run_fresh_process({mode});  // brings the files into memory
   std::vector<double> elapsed;
   std::vector<double> busy;
   for (int process = 0; process < processes; ++process) {
-    elapsed.push_back(1e3 * seconds_of([&] { busy.push_back(1e3 * run_process(mode)); }));
+    elapsed.push_back(1e3 * seconds_of([&] { busy.push_back(1e3 * run_fresh_process({mode})); }));
   }
   const Spread spread = spread_of(elapsed);
   fmt::print("{}: {:.1f} ms [{:.1f}, {:.1f}], {:.1f} ms on the processor; target {:g} ms {}\n",

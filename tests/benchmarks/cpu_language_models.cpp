@@ -2,15 +2,11 @@
 // and peak memory against its budget. Given a folder and a format of weights, it measures only
 // memory: that is how it gets a fresh process for each such figure.
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
-#include <cstdio>
 #include <fstream>
 #include <stdexcept>
 
+#include "tests/benchmarks/fresh_process.h"
 #include "tests/benchmarks/loaded_model.h"
 #include "tests/benchmarks/machine_limits.h"
 #include "tests/benchmarks/measure.h"
@@ -48,18 +44,6 @@ void report_memory(const std::string& folder, const std::string& weights) {
   fmt::print("{:<46} {:6.0f} MB for {:.0f} MB of weights; budget {:.0f} MB {}\n",
              fmt::format("  {} peak memory", weights), peak, weight_size, budget,
              peak <= budget ? "met" : "MISSED");
-}
-
-void report_memory_of_fresh_process(std::string folder, std::string weights) {
-  std::string program = std::filesystem::read_symlink("/proc/self/exe");
-  const std::array<char*, 4> arguments = {program.data(), folder.data(), weights.data(), nullptr};
-  pid_t child = 0;
-  int status = 0;
-  std::fflush(stdout);
-  if (posix_spawn(&child, program.c_str(), nullptr, nullptr, arguments.data(), environ) != 0 ||
-      waitpid(child, &status, 0) != child || status != 0) {
-    throw std::runtime_error("the process that measures memory failed");
-  }
 }
 
 // The work that no implementation can avoid. Both models' heads are their token tables.
@@ -109,7 +93,7 @@ class Suite {
     const Work work(checkpoint);
     for (const tn_dtype weights : {TN_F32, TN_F16, TN_BF16}) {
       const bool also_long = weights == TN_F32 && shape.context > long_context;
-      report_memory_of_fresh_process(folder.path(), dtype_name(weights));
+      run_fresh_process({folder.path().string(), dtype_name(weights)});
       LoadedModel model(runtime_, device_, folder.path(), dtype_name(weights),
                         (also_long ? long_context : prompt_tokens) + 1);
       measure_prompt(model, work, weights);

@@ -1,7 +1,7 @@
 benchmark_dep = declare_dependency(
   link_with: static_library(
     'benchmark_support',
-    files('machine_limits.cpp', 'measure.cpp'),
+    files('fresh_process.cpp', 'machine_limits.cpp', 'measure.cpp'),
     cpp_args: '-ffp-contract=fast',
     include_directories: root_include,
     dependencies: [fmt_dep, threads_dep],

@@ -1,15 +1,14 @@
 // What a language model makes `opencl` compile: in a first process, with empty caches; for a new
 // prompt length; and in a second process. Each process is this program again, given the model.
 #include <fmt/core.h>
-#include <sys/wait.h>
 #include <tenon/model.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
 #include <stdexcept>
 #include <tenon/tenon.hpp>
 
+#include "tests/benchmarks/fresh_process.h"
 #include "tests/benchmarks/measure.h"
 #include "tests/models/seeded_checkpoint.h"
 
@@ -62,15 +61,7 @@ void run_both_processes() {
   setenv("TENON_CACHE_DIR", caches.path().c_str(), 1);
   setenv("POCL_CACHE_DIR", caches.path().c_str(), 1);
   for (const char* process : {"first", "second"}) {
-    const pid_t child = fork();
-    if (child == 0) {
-      execl("/proc/self/exe", "opencl_compilation", process, model.path().c_str(), nullptr);
-      _exit(EXIT_FAILURE);
-    }
-    int status = -1;
-    if (waitpid(child, &status, 0) != child || status != 0) {
-      throw std::runtime_error(fmt::format("the {} process failed", process));
-    }
+    run_fresh_process({process, model.path().string()});
   }
 }
 

@@ -4,6 +4,7 @@ PART chooses among a benchmark's lines, by a piece of their titles or by formats
 """
 
 import importlib
+import inspect
 import sys
 
 # Each imports only its own peers.
@@ -23,4 +24,7 @@ BENCHMARKS = {
 if len(sys.argv) not in (2, 3) or sys.argv[1] not in BENCHMARKS:
     sys.exit(f"{__doc__}\nThe names are {', '.join(BENCHMARKS)}.")
 module, function = BENCHMARKS[sys.argv[1]]
-getattr(importlib.import_module(f"peers.{module}"), function)(*sys.argv[2:])
+benchmark = getattr(importlib.import_module(f"peers.{module}"), function)
+if sys.argv[2:] and not inspect.signature(benchmark).parameters:
+    sys.exit(f"{sys.argv[1]} has no parts")
+benchmark(*sys.argv[2:])

@@ -8,7 +8,7 @@ from peers.race import RECORDS, read_records, setting
 COLOURS = {"ONNX Runtime": "#2f6fb0", "llama.cpp": "#c8772e"}
 
 
-def draw(chosen: str = "") -> None:
+def draw() -> None:
     records = {what: entry for what, entry in read_records().items() if entry["peer"] in COLOURS}
     if not records:
         raise SystemExit("there is nothing to draw: run the other benchmarks of peers first")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 from huggingface_hub import snapshot_download
-from paired import repeated
+from paired import repeated, verdict
 
 import tenon
 from model_list.cache import FOLDER
@@ -157,6 +157,6 @@ def perplexity(chosen: str = "") -> None:
             f"  {weights}: {np.exp(found.mean()):.3f} at {bits[0]:.3f} bits a weight; "
             f"llama.cpp {np.exp(expected.mean()):.3f} at {bits[1]:.3f}; "
             f"ratio {change:.3f} +- {2 * error:.3f}; target at most 1.01 with no more bits "
-            f"{'met' if change <= 1.01 and bits[0] <= bits[1] else 'MISSED'}"
+            f"{verdict(change <= 1.01 and bits[0] <= bits[1])}"
         )
         theirs.close()

@@ -21,6 +21,7 @@ from model_list.catalogue import MODELS
 from model_list.comparison import largest_error, reference_session, run
 from model_list.inputs import Feeds
 from peers.machine import Work, threads
+from peers.parts import choose
 from peers.race import race
 
 Infer = Callable[[Feeds], Sequence[np.ndarray]]
@@ -125,9 +126,7 @@ def openvino_session(case: Case) -> Infer | None:
 
 
 def measure(chosen: str = "") -> None:
-    for case in CASES:
-        if chosen not in case.title:
-            continue
+    for case in choose(chosen, {case.title: case for case in CASES}).values():
         feeds = case.feeds()
         work = count_work(case, feeds)
         session = tenon.InferenceSession(case.path, "cpu")

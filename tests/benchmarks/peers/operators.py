@@ -12,6 +12,7 @@ from paired import repeated
 import tenon
 from model_list.comparison import relative_error
 from peers.machine import Work, probe, threads
+from peers.parts import choose
 from peers.race import race
 
 ADDS = 20_000
@@ -40,6 +41,12 @@ def matmul(rows: int, depth: int, columns: int, *, is_constant: bool) -> None:
     race(what, repeated(ours), peers, work, share_target=0.9)
 
 
+def matmuls() -> None:
+    for is_constant in (True, False):
+        matmul(1024, 1024, 1024, is_constant=is_constant)
+        matmul(128, 768, 3072, is_constant=is_constant)
+
+
 def small_add() -> None:
     names = {"a": torch.ones(16), "b": torch.ones(16)}
     peers = {
@@ -55,8 +62,5 @@ def measure(chosen: str = "") -> None:
         raise SystemExit(f"NumPy is not built on OpenBLAS here, but on one of {libraries}")
     torch.set_num_threads(threads())
     with threadpoolctl.threadpool_limits(threads()):
-        for is_constant in [True, False] if chosen in "matmul" else []:
-            matmul(1024, 1024, 1024, is_constant=is_constant)
-            matmul(128, 768, 3072, is_constant=is_constant)
-        if chosen in "add":
-            small_add()
+        for part in choose(chosen, {"matmul": matmuls, "add": small_add}).values():
+            part()

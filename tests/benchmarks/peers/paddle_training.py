@@ -47,7 +47,7 @@ def measure() -> None:
         images = random.standard_normal([batch, 3, side, side], np.float32)
         given = weights, images, random.integers(0, 1000, batch)
         ours, theirs = Trainer(*given, "tenon"), Trainer(*given, "cpu")
-        if abs(ours.step() / theirs.step() - 1) > LOSS_AGREEMENT:
+        if not abs(ours.step() / theirs.step() - 1) <= LOSS_AGREEMENT:
             raise SystemExit("the losses differ")
         race(
             f"training ResNet-50 with Paddle, {batch}x{side}x{side}, momentum",

@@ -14,6 +14,7 @@ from paired import Round, interleave, ratio, repeated, verdict
 import tenon
 from peers import language_models, onnx_models
 from peers.machine import threads
+from peers.parts import choose
 from peers.race import ROUNDS
 
 GROWTH = 10
@@ -39,16 +40,23 @@ def report_peak(what: str, ours: float, peer: str, theirs: float) -> None:
     )
 
 
+def onnx_peaks(case: onnx_models.Case, what: str) -> None:
+    report_peak(what, onnx_peak("tenon", case), "ONNX Runtime", onnx_peak("peer", case))
+
+
+def language_peaks(weights: str, tokens: int, what: str) -> None:
+    ours = peak_megabytes("tenon", language_models.folder(), weights, tokens)
+    theirs = peak_megabytes("peer", language_models.gguf(weights), weights, tokens)
+    report_peak(what, ours, "llama.cpp", theirs)
+
+
 def memory(chosen: str = "") -> None:
-    for case in onnx_models.CASES:
-        if chosen in case.title:
-            peaks = onnx_peak("tenon", case), onnx_peak("peer", case)
-            report_peak(case.title, peaks[0], "ONNX Runtime", peaks[1])
+    parts = {case.title: functools.partial(onnx_peaks, case) for case in onnx_models.CASES}
     for weights, tokens in itertools.product(language_models.FORMATS, [128, 2040]):
-        if chosen in (what := f"SmolLM2-135M in {weights}, {tokens:,} tokens"):
-            ours = peak_megabytes("tenon", language_models.folder(), weights, tokens)
-            theirs = peak_megabytes("peer", language_models.gguf(weights), weights, tokens)
-            report_peak(what, ours, "llama.cpp", theirs)
+        title = f"SmolLM2-135M in {weights}, {tokens:,} tokens"
+        parts[title] = functools.partial(language_peaks, weights, tokens)
+    for title, part in choose(chosen, parts).items():
+        part(title)
 
 
 def resnet_round(case: onnx_models.Case, device: tenon.Device | str = "cpu") -> Round:
@@ -72,7 +80,7 @@ def report_peaks(peaks: dict[int, float]) -> None:
     )
 
 
-def growth(chosen: str = "") -> None:
+def growth() -> None:
     cases = [replace(onnx_models.CASES[0], sizes={"batch": batch}) for batch in (1, 4, 4 * GROWTH)]
     report_times("ResNet-50, batch 4 to 40", list(map(resnet_round, cases[1:])), GROWTH)
     report_peaks({case.sizes["batch"]: onnx_peak("tenon", case) for case in cases})
@@ -102,7 +110,7 @@ def beside_a_busy_process(one_round: Round) -> Round:
     return crowded
 
 
-def crowding(chosen: str = "") -> None:
+def crowding() -> None:
     def decoding(device: tenon.Device | str) -> Round:
         model = tenon.LanguageModel(language_models.folder(), device, "q4", cache="f16")
         return language_models.feeding(model, 128, 1)

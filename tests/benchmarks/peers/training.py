@@ -12,6 +12,7 @@ from paired import repeated, verdict
 
 import tenon.torch
 from peers.machine import threads
+from peers.parts import choose
 from peers.race import race
 
 LOSS_AGREEMENT = 1e-4
@@ -68,7 +69,7 @@ def race_steps(title: str, make, target: float) -> None:
         expected = theirs.loss_without_dropout()
         for mode, least in (("compiled", target), ("eager", 0.8)):
             ours = trainer("tenon", compiles=mode == "compiled")
-            if abs(ours.loss_without_dropout() / expected - 1) > LOSS_AGREEMENT:
+            if not abs(ours.loss_without_dropout() / expected - 1) <= LOSS_AGREEMENT:
                 raise SystemExit(f"{title}: the losses differ")
             what = f"training {title}, {mode}, {form} optimiser"
             race(what, repeated(ours.step), {"PyTorch": [repeated(theirs.step)]}, target=least)
@@ -115,11 +116,12 @@ def measure(chosen: str = "") -> None:
     os.environ["TENON_DEVICE"] = "cpu"
     tenon.torch.set_strict(True)
     torch.set_num_threads(threads())
-    # First, while the process holds nothing else.
-    if chosen in "memory":
-        memory_over_steps(compiles=False)
-        memory_over_steps(compiles=True)
-    if chosen in "resnet":
-        race_steps("ResNet-18, 16x64x64, SGD", resnet18, 1.3)
-    if chosen in "bert":
-        race_steps("BERT-base, 8x64, AdamW", bert_base, 1.1)
+    parts = {
+        # First, while the process holds nothing else.
+        "memory, eager": lambda: memory_over_steps(compiles=False),
+        "memory, compiled": lambda: memory_over_steps(compiles=True),
+        "resnet": lambda: race_steps("ResNet-18, 16x64x64, SGD", resnet18, 1.3),
+        "bert": lambda: race_steps("BERT-base, 8x64, AdamW", bert_base, 1.1),
+    }
+    for part in choose(chosen, parts).values():
+        part()
