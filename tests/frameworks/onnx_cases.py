@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 from onnx import helper, numpy_helper
+from onnx_agreement import assert_agree
 
 import tenon
+from model_list.comparison import reference_session
 
 _GENERATOR = np.random.default_rng(1)
 
@@ -89,18 +90,10 @@ class Case:
         return tenon.InferenceSession(self.model(symbolic)).run(None, self.feed)
 
     def on_onnx_runtime(self):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        return onnxruntime.InferenceSession(self.model(), options).run(None, self.feed)
+        return reference_session(self.model()).run(None, self.feed)
 
     def assert_agrees(self):
-        """To 1e-5 of the largest element, with fixed sizes and with symbolic ones."""
+        """With fixed sizes and with symbolic ones."""
         expected = self.on_onnx_runtime()
         for symbolic in (False, True):
-            for result, right in zip(self.on_tenon(symbolic), expected, strict=True):
-                largest = np.abs(right[np.isfinite(right)].astype(np.float64)).max(initial=0)
-                limit = 1e-5 * largest if right.dtype.kind == "f" else 0
-                np.testing.assert_allclose(
-                    result, right, rtol=0, atol=limit, strict=True, err_msg=str(self.attributes)
-                )
+            assert_agree(self.on_tenon(symbolic), expected, str(self.attributes))

@@ -103,6 +103,8 @@ def main():
     parser.add_argument("--refusals", action="store_true", help="also list what is refused")
     arguments = parser.parse_args()
     outcomes = on_tenon(arguments.device, arguments.filter)
+    if not outcomes:
+        parser.error(f"no test's name holds '{arguments.filter}'")
     for name, (verdict, detail) in outcomes.items():
         if verdict != "passed" and (verdict != "refused" or arguments.refusals):
             print(f"{name} {verdict}: {' '.join(detail.split())}")

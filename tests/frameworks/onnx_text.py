@@ -2,10 +2,11 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import numpy_helper
+from onnx_agreement import assert_agree
 
 import tenon
+from model_list.comparison import reference_session
 
 
 def parse(text, opset=18, **initializers):
@@ -29,16 +30,11 @@ class Pair:
     """One model in both runtimes."""
 
     def __init__(self, model, device="cpu", **options):
-        quiet = onnxruntime.SessionOptions()
-        quiet.intra_op_num_threads = 1
-        quiet.log_severity_level = 3
-        self.peer = onnxruntime.InferenceSession(model.SerializeToString(), quiet)
+        self.peer = reference_session(model.SerializeToString())
         self.session = load(model, device, **options)
 
     def check(self, **feeds):
         feeds = {name: np.asarray(value) for name, value in feeds.items()}
         results = self.session.run(None, feeds)
-        for result, expected in zip(results, self.peer.run(None, feeds), strict=True):
-            limit = 1e-5 * np.abs(expected).max(initial=0) if expected.dtype.kind == "f" else 0
-            np.testing.assert_allclose(result, expected, rtol=0, atol=limit, strict=True)
+        assert_agree(results, self.peer.run(None, feeds))
         return results

@@ -122,7 +122,7 @@ def compare(capsys):
 
 
 @pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
-def test_a_published_model_matches(compare, build_dir, name):
+def test_a_published_model_matches(compare, program, name):
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     reference = load_reference(name)
     compare(name, tenon.LanguageModel(name), reference, tokenizer(PROMPT).input_ids)
@@ -139,7 +139,7 @@ def test_a_published_model_matches(compare, build_dir, name):
         inputs = tokenizer(prompt, return_tensors="pt")
     tokens = reference.generate(**inputs, max_new_tokens=GREEDY_TOKENS, do_sample=False)
     expected = tokenizer.decode(tokens[0, inputs.input_ids.shape[1] :], skip_special_tokens=True)
-    command = [build_dir / "bindings/cli/tenon", "generate", "--device", "cpu", "--model", name]
+    command = [program, "generate", "--device", "cpu", "--model", name]
     output = subprocess.check_output([*command, f"--max-tokens={GREEDY_TOKENS}", prompt])
     assert output.decode() == expected + "\n"
 

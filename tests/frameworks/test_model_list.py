@@ -211,6 +211,12 @@ def test_the_comparison_notices_what_differs():
     assert largest_error(expected | scaled, expected) > TOLERANCE
 
 
+@pytest.mark.parametrize("special", [np.nan, np.inf, 0])
+def test_no_output_of_the_reference_hides_a_difference(special):
+    expected = {"first": np.ones(2), "second": np.full(2, float(special))}
+    assert largest_error(expected | {"second": np.ones(2)}, expected) > TOLERANCE
+
+
 def test_the_command_measures_resumes_and_exports(tmp_path):
     path = onnx_file("deepfm", "reduced")
     search_path = os.pathsep.join(sys.path)

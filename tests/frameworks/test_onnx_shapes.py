@@ -390,25 +390,3 @@ def test_functions_pass_on_attributes_defaults_and_absent_inputs():
         Inner <alpha: float = 0.25> (v) => (t) { t = LeakyRelu<alpha: float = @alpha>(v) }"""
     a, b = load(parse(text)).run(None, {"x": [-4, 3], "top": 2})
     assert (a.tolist(), b.tolist()) == ([-2, 2], [-1, 3])
-
-
-@pytest.mark.parametrize("kept", ["second", "MatMul", "linear"])
-def test_a_precision_list_names_nodes_or_operators_of_any_part(kept):
-    text = """g (float[1, 64] x, int64[2] s) => (y) {
-        shape = Abs(s)  r = Reshape(x, shape)  [second] y = MatMul(r, w) }"""
-    model = parse(text, w=values(64, 64))
-    feeds = {"x": values(1, 64), "s": [1, 64]}
-    Pair(model, precision="O2", precision_keep=kept).check(**feeds)
-    with pytest.raises(AssertionError):
-        Pair(model, precision="O2").check(**feeds)
-    with pytest.raises(tenon.InvalidArgumentError, match="third"):
-        load(model, precision="O2", precision_keep="third")
-
-
-@pytest.mark.parametrize("kept", ["layer[0, 1]", "softmax, layer[0, 1] ,exp"])
-def test_a_name_in_a_precision_list_may_hold_commas(kept):
-    model = parse("g (float[1, 64] x) => (y) { y = MatMul(x, w) }", w=values(64, 64))
-    model.graph.node[0].name = "layer[0, 1]"
-    Pair(model, precision="O2", precision_keep=kept).check(x=values(1, 64))
-    with pytest.raises(AssertionError):
-        Pair(model, precision="O2").check(x=values(1, 64))

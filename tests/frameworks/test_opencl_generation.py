@@ -8,9 +8,9 @@ PROMPT = "A mortise and tenon joint connects two pieces of wood. Woodworkers aro
 
 
 @pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
-def test_greedy_text_is_the_same_with_no_fallback(build_dir, name):
+def test_greedy_text_is_the_same_with_no_fallback(program, name):
     def generate(device):
-        command = [build_dir / "bindings/cli/tenon", "generate", "--model", name]
+        command = [program, "generate", "--model", name]
         options = ["--device", device, "--temperature=0", "--max-tokens=32"]
         return subprocess.check_output([*command, *options, PROMPT], text=True)
 

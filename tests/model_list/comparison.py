@@ -29,10 +29,20 @@ def run(session: Any, feeds: Feeds) -> Outputs:
 
 
 def relative_error(actual: np.ndarray, expected: np.ndarray) -> float:
-    """Infinite for a NaN, or for another shape or dtype."""
-    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype) or np.isnan(actual).any():
+    """Infinite for a NaN, for an infinity on one side only, or for another shape or dtype.
+
+    It is never NaN, which `max` would pass over.
+    """
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return np.inf
-    return float(np.abs(actual.astype(np.float64) - expected).max() / np.abs(expected).max())
+    finite = np.isfinite(actual) & np.isfinite(expected)
+    if not (finite | (actual == expected)).all():
+        return np.inf
+    error = float(np.abs(actual[finite].astype(np.float64) - expected[finite]).max(initial=0))
+    scale = float(np.abs(expected[finite]).max(initial=0))
+    if scale == 0:
+        return np.inf if error else 0
+    return error / scale
 
 
 def in_the_order_of(expected: Outputs, actual: Outputs) -> Outputs:

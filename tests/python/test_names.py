@@ -150,9 +150,6 @@ def test_traces(cli, odd_model, tmp_path):
 
 
 def test_no_name_reaches_the_source_of_a_kernel(cli, odd_model, tmp_path):
-    if "opencl" not in [info.name for info in tenon.devices()]:
-        assert "CI" not in os.environ
-        pytest.skip("there is no OpenCL device")
     cli("run", odd_model, "--device", "opencl", env={"TENON_CACHE_DIR": str(tmp_path)})
     # An entry of the cache holds the whole source.
     [entry] = [path.read_bytes() for path in (tmp_path / "kernels").iterdir()]

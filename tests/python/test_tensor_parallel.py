@@ -83,7 +83,7 @@ def test_logits_are_those_of_one_process_on_1_to_4_ranks(on_ranks, llama):
     errors = on_ranks(4, script, env={"MODEL": str(llama)})
     assert list(map(len, errors)) == [7, 6, 5, 4]
     # Only the order of some f32 sums differs, and the logits are of the order of 10.
-    assert max(map(max, errors)) < 1e-4
+    assert np.concatenate(errors).max() < 1e-4
 
 
 @pytest.mark.parametrize("ranks", [2, 3])

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 
 import numpy as np
 import onnx_bytes
@@ -85,9 +84,6 @@ def test_a_driver_with_its_profile_waivers_and_reports(cli, build_dir, home):
 
 
 def test_a_cache_of_kernels(cli, home):
-    if "opencl" not in [info.name for info in tenon.devices()]:
-        assert "CI" not in os.environ
-        pytest.skip("there is no OpenCL device")
     (home / "m.onnx").write_bytes(onnx_bytes.chain([("Neg", b"y")]))
     result = cli("run", home / "m.onnx", "--device", "opencl", env={"TENON_CACHE_DIR": str(home)})
     assert "cache" not in result.stderr.replace(str(home), "")

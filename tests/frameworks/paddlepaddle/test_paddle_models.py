@@ -146,7 +146,7 @@ def check_step(subject, device):
 
 def check_learning(subject, device):
     model, losses = subject.train(device, 10)
-    assert min(losses[-2:]) < 0.8 * losses[0]
+    assert np.min(losses[-2:]) < 0.8 * losses[0]
     return model
 
 
@@ -208,7 +208,7 @@ def test_it_learns_in_mixed_precision(whole, level):
     assert (in_f16 > 0, in_f32) == (True, 0)
     assert model.parameters()[0].dtype == (paddle.float16 if level == "O2" else paddle.float32)
     assert losses[0] == pytest.approx(exact[0], rel=0.01)
-    assert min(losses[-2:]) < 0.8 * losses[0]
+    assert np.min(losses[-2:]) < 0.8 * losses[0]
 
 
 @pytest.fixture(scope="module")

@@ -164,10 +164,10 @@ def test_synchronised_batch_norm_is_batch_norm_over_all_ranks(run):
         dist.all_reduce(found[2])
         dist.all_reduce(found[3])
         expected = y[rows], of_x[rows], *others
-        say(max((a.cpu() - b).abs().max().item() for a, b in zip(found, expected, strict=True)))
+        say([(a.cpu() - b).abs().max().item() for a, b in zip(found, expected, strict=True)])
     """
     [first], [second] = run(2, script)
-    assert max(first, second) < 1e-4
+    assert all(error < 1e-4 for error in first + second), (first, second)
 
 
 def test_checking_tells_a_barrier_from_a_reduction(run):
