@@ -1,4 +1,4 @@
-"""What the scripts of a wheel call.
+"""What the scripts of a wheel and of the SDK call.
 
 It lies outside the package so as to run before that is imported, during which Python would answer
 Ctrl-C with a traceback.
