@@ -1,6 +1,8 @@
 """Ctrl-C ends a command as a shell expects, leaves nothing behind, and spoils no Python object."""
 
 import contextlib
+import gc
+import itertools
 import os
 import signal
 import subprocess
@@ -131,13 +133,17 @@ def test_conformance_takes_its_children_with_it(interrupt, tmp_path, cases, send
 
 @contextlib.contextmanager
 def interrupted_when(condition):
+    has_begun = threading.Event()
+
     def watch():
+        has_begun.wait()
         wait_until(condition)
         os.kill(os.getpid(), signal.SIGINT)
 
     watcher = threading.Thread(target=watch)
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         watcher.start()
+        has_begun.set()
         yield
     watcher.join()
 
@@ -193,8 +199,9 @@ def test_a_session_is_usable_afterwards():
     ids=["read", "clear_error", "event"],
 )
 def test_a_wait_ends_before_its_work(wait):
+    gc.collect()  # Collecting an earlier test's stream would wait for its work.
     tensor = tenon.zeros([1], device=tenon.Device("sim", delay_us=800_000))
-    start = time.monotonic()
-    with interrupted_when(lambda: time.monotonic() > start + 0.05):
+    polls = itertools.count()
+    with interrupted_when(lambda: next(polls) == 50):
         wait(tensor)
     assert not tensor.device.stream.is_done()
