@@ -42,4 +42,17 @@ double greatest_magnitude(Constant& constant) {
   });
 }
 
+bool has_whole_numbers(Constant& constant) {
+  const tn_dtype dtype = constant.type().dtype;
+  const int64_t count = element_count(constant.type().shape).value();
+  const std::shared_ptr<const std::byte> bytes = count == 0 ? nullptr : constant.map();
+  for (int64_t index = 0; index < count; ++index) {
+    const double element = decode_element(dtype, bytes.get() + index * element_size(dtype));
+    if (element != std::trunc(element)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace tenon::hal

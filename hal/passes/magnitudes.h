@@ -14,4 +14,7 @@ double rounded_to(tn_dtype dtype, double value);
 // The greatest magnitude among the finite elements of a float constant, or 0. It reads them all.
 double greatest_magnitude(Constant& constant);
 
+// Whether no element of a float constant has a fraction. It reads up to the first that has.
+bool has_whole_numbers(Constant& constant);
+
 }  // namespace tenon::hal

@@ -123,6 +123,11 @@ bool is_power(Rewriter& graph, const Node& node) {
   return is_square(&node) || (is_square(first) && first->inputs[0] == node.inputs[1]);
 }
 
+// The sums of quantised products are i32, and outgrow f16 until they are scaled.
+bool reads_integer_sums(Rewriter& graph, const Node& node) {
+  return node.schema->name == "cast" && graph.input(node, 0).dtype() == TN_I32;
+}
+
 // The operator that earlier passes may have made the node from, or nothing.
 std::string_view former_name(Rewriter& graph, const Node& node) {
   if (node.schema->name == "linear" || node.schema->name == "attention") {
@@ -142,15 +147,15 @@ class Mixer {
     graph_ = &graph;
     const std::vector<Expr> operands = float_operands(node);
     const bool is_integral = makes_integers(node, operands);
-    const bool is_extreme = meets_extremes(node);
+    const bool is_extreme = meets_extremes(node) || multiplies_integers(node, operands);
     const bool has_f32 = std::ranges::count(operands, TN_F32, &Expr::dtype) != 0;
     if (has_f32 && should_lower(node, operands, is_integral || is_extreme)) {
       lower(node);
       return;
     }
     const bool grows =
-        precision_.dtype == TN_F16 &&
-        (is_among(growing_operators, node) || is_power(graph, node) || is_scattered_sum(node));
+        precision_.dtype == TN_F16 && (is_among(growing_operators, node) || is_power(graph, node) ||
+                                       is_scattered_sum(node) || reads_integer_sums(graph, node));
     for (const TensorId output : node.outputs) {
       if (is_integral) {
         integral_.insert(output);
@@ -197,6 +202,20 @@ class Mixer {
     };
     return !sums_products(node) && std::ranges::any_of(operands, is_integral) &&
            std::ranges::all_of(operands, is_allowed);
+  }
+
+  // A quantised product that is computed on floats. Its sums are exact in f32, and outgrow f16.
+  bool multiplies_integers(const Node& node, const std::vector<Expr>& operands) const {
+    if (!sums_products(node) || operands.size() < 2) {
+      return false;
+    }
+    const auto is_integral = [&](Expr factor) { return integral_.contains(factor.id()); };
+    const auto is_whole = [&](Expr factor) {
+      return is_constant(factor) ? has_whole_numbers(*factor.ir().tensors[factor.id()].constant)
+                                 : is_integral(factor);
+    };
+    const std::span factors = std::span(operands).first(2);
+    return std::ranges::any_of(factors, is_integral) && std::ranges::all_of(factors, is_whole);
   }
 
   // 0 for a constant that no cast would narrow.
