@@ -47,7 +47,7 @@ class Case:
     """A name with the prefix "ms." is of the contrib domain. An input of None is left out, and
     `outputs` is a count or says for each whether it is wanted."""
 
-    def __init__(self, name, opset, *inputs, outputs=1, **attributes):
+    def __init__(self, name, opset, /, *inputs, outputs=1, **attributes):
         self.name = name
         self.opset = opset
         self.inputs = {f"in{index}": value for index, value in enumerate(inputs)}

@@ -4,6 +4,7 @@
 #include "bindings/models/onnx/operators/activations.h"
 #include "bindings/models/onnx/operators/operators.h"
 #include "bindings/models/onnx/operators/quantization.h"
+#include "bindings/models/onnx/operators/window.h"
 
 namespace tenon::models::onnx {
 namespace {
@@ -43,6 +44,32 @@ void lower_quantized_global_pool(Node& node) {
   const Integers axes =
       node.flag("channels_last") ? axes_between(1, x.rank() - 1) : axes_between(2, x.rank());
   output_quantized(node, reduce("reduce_mean", x, axes), 3);
+}
+
+void lower_quantized_average_pool(Node& node) {
+  const Tensor x = dequantized_input(node, 0);
+  const int64_t channels = node.flag("channels_last") ? -1 : 1;
+  output_quantized(node, moved(average_pool(node, moved(x, channels, 1)), 1, channels), 3);
+}
+
+// Before opset 13, a row is all the axes from `axis` on.
+void lower_quantized_softmax(Node& node) {
+  const Tensor x = dequantized_input(node, 0);
+  const bool is_one_axis = node.integer("opset") >= 13;
+  const int64_t axis = x.axis(node.integer("axis", -1));
+  const Tensor rows = is_one_axis ? x : flattened(x, axis);
+  const Tensor shares = apply("softmax", {rows}, {{"axis", axis}}).reshape(x.shape());
+  // ONNX Runtime divides 1 into a whole number of steps.
+  const Tensor steps = shares * unary("floor", 1 / node.input(3).reshape({}));
+  node.output(quantized(steps, node.input(4).reshape({}), node.input(0).dtype()));
+}
+
+void lower_quantized_where(Node& node) {
+  enum Place : uint8_t { condition, x, y = 4, result_scale = 7, result_zero };
+  require(node.has_input(result_zero), "the result needs a zero point");
+  const Tensor chosen = dequantized_input(node, x);
+  const Tensor otherwise = dequantized_input(node, y);
+  output_quantized(node, select(node.input(condition), chosen, otherwise), result_scale);
 }
 
 void lower_quantized_concat(Node& node) {
@@ -150,11 +177,14 @@ void define_contrib_quantization(Lowerings& lowerings) {
       {"MatMulNBits", 1, lower_packed_matmul, check_packed_matmul},
       {"QGemm", 1, lower_quantized_gemm},
       {"QLinearAdd", 1, lower_quantized_binary},
+      {"QLinearAveragePool", 1, lower_quantized_average_pool, read_auto_pad},
       {"QLinearConcat", 1, lower_quantized_concat},
       {"QLinearGlobalAveragePool", 1, lower_quantized_global_pool},
       {"QLinearLeakyRelu", 1, lower_quantized_leaky_relu},
       {"QLinearMul", 1, lower_quantized_binary},
       {"QLinearSigmoid", 1, lower_quantized_sigmoid},
+      {"QLinearSoftmax", 1, lower_quantized_softmax},
+      {"QLinearWhere", 1, lower_quantized_where},
   };
   for (const Lowering& lowering : own) {
     lowerings.emplace_back(lowering).domain = contrib_domain;

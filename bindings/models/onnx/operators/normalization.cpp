@@ -167,17 +167,32 @@ void lower_embed_layer_norm(Node& node) {
     mask,
     position_ids
   };
+  // The quantised form has no position_ids. It has a scale for each of the tables, gamma and beta,
+  // and then a zero point for each.
+  const bool is_quantized = node.op_type() == "QEmbedLayerNormalization";
+  const auto real = [&](Input index, const Tensor& stored) {
+    if (!is_quantized) {
+      return stored;
+    }
+    const size_t scale = position_ids + (index - word_table);
+    const Tensor zero_point = node.input(scale + (mask - word_table));
+    return (stored.cast(TN_F32) - zero_point.cast(TN_F32)) * node.input(scale);
+  };
+  const auto rows = [&](Input table, const Tensor& indices) {
+    return real(table, gather(node.input(table), indices));
+  };
   const Tensor tokens = node.input(ids);
   require(tokens.rank() == 2, "input_ids needs rank 2");
-  const Tensor positions =
-      node.has_input(position_ids) ? node.input(position_ids) : node.iota(tokens.dim(1));
-  Tensor sum = gather(node.input(word_table), tokens);
-  sum = sum + gather(node.input(position_table), positions);
+  const Tensor positions = !is_quantized && node.has_input(position_ids) ? node.input(position_ids)
+                                                                         : node.iota(tokens.dim(1));
+  Tensor sum = rows(word_table, tokens);
+  sum = sum + rows(position_table, positions);
   if (node.has_input(segment_ids)) {
-    sum = sum + gather(node.input(segment_table), node.input(segment_ids));
+    sum = sum + rows(segment_table, node.input(segment_ids));
   }
   const double epsilon = node.real("epsilon", default_contrib_epsilon);
-  node.output(row_norm("layer_norm", sum, 2, node.input(gamma), node.input(beta), epsilon));
+  const Tensor weight = real(gamma, node.input(gamma));
+  node.output(row_norm("layer_norm", sum, 2, weight, real(beta, node.input(beta)), epsilon));
   if (node.has_input(mask)) {
     const Tensor is_token = binary("equal", node.input(mask), 1).cast(TN_I32);
     node.output(1, reduce("reduce_sum", is_token, {1}, false));
@@ -268,6 +283,8 @@ void define_normalization(Lowerings& lowerings) {
 
   lowerings.push_back(
       {"EmbedLayerNormalization", 1, lower_embed_layer_norm, nullptr, contrib_domain});
+  lowerings.push_back(
+      {"QEmbedLayerNormalization", 1, lower_embed_layer_norm, nullptr, contrib_domain});
   lowerings.push_back(
       {"SimplifiedLayerNormalization", 1, lower_rms_normalization, nullptr, contrib_domain});
   lowerings.push_back(

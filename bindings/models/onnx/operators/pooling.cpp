@@ -16,8 +16,7 @@ bool rounds_up(const NodeInfo& node) {
 // Rounding up gives one window even to an image that is a little too small for it, as deep layers
 // often are. ONNX Runtime gives one without it too, and models rely on that. Tenon's pools need a
 // window that fits, so it is cut down to what it covers.
-Window pool_window(const Node& node) {
-  const Tensor x = node.input(0);
+Window pool_window(const NodeInfo& node, const Tensor& x) {
   Window window = read_window(node, x, node.integers("kernel_shape"));
   const Shape image = spatial_shape(x);
   for (size_t axis = 0; axis < window.rank(); ++axis) {
@@ -39,9 +38,7 @@ Tensor pool(std::string_view name, const Tensor& x, const Window& window, const 
 }
 
 void lower_average_pool(Node& node) {
-  node.output(
-      pool("average_pool", node.input(0), pool_window(node),
-           {{"ceil_mode", rounds_up(node)}, {"count_padding", node.flag("count_include_pad")}}));
+  node.output(average_pool(node, node.input(0)));
 }
 
 // Where the greatest element of each window is, in all of x flattened.
@@ -69,7 +66,7 @@ Tensor winning_positions(const Node& node, const Tensor& x, const Window& window
 void lower_max_pool(Node& node) {
   const tn_dtype dtype = node.input(0).dtype();
   const Tensor x = is_float(dtype) ? node.input(0) : as_real(node.input(0));
-  const Window window = pool_window(node);
+  const Window window = pool_window(node, x);
   const Tensor result = pool("max_pool", x, window, {{"ceil_mode", rounds_up(node)}});
   node.output(result.cast(dtype));
   if (node.has_output(1)) {
@@ -87,7 +84,7 @@ void lower_lp_pool(Node& node) {
   const Tensor x = node.input(0);
   const double power = read_power(node);
   const Tensor powers = binary("pow", unary("abs", widened(x)), power);
-  Window window = pool_window(node);
+  Window window = pool_window(node, x);
   if (rounds_up(node)) {
     // Padding takes the place of the overhang, so that every mean has the same divisor.
     const Shape counts = spatial_shape(pool("average_pool", powers, window, {{"ceil_mode", true}}));
@@ -150,6 +147,11 @@ void lower_max_unpool(Node& node) {
 }
 
 }  // namespace
+
+Tensor average_pool(const NodeInfo& node, const Tensor& x) {
+  return pool("average_pool", x, pool_window(node, x),
+              {{"ceil_mode", rounds_up(node)}, {"count_padding", node.flag("count_include_pad")}});
+}
 
 void define_pooling(Lowerings& lowerings) {
   lowerings.push_back({"AveragePool", 7, lower_average_pool, read_auto_pad});

@@ -3,6 +3,7 @@
 #include "bindings/models/onnx/operators/activations.h"
 #include "bindings/models/onnx/operators/formulas.h"
 #include "bindings/models/onnx/operators/operators.h"
+#include "bindings/models/onnx/operators/quantization.h"
 
 namespace tenon::models::onnx {
 namespace {
@@ -15,8 +16,18 @@ enum RecurrentInput : uint8_t {
   lengths,
   initial_hidden,
   initial_cell,
-  peepholes
+  peepholes,
+  input_scales,  // of DynamicQuantizeLSTM, each with its zero points after it
+  state_scales = input_scales + 2
 };
+
+bool is_lstm(const NodeInfo& node) {
+  return node.op_type().ends_with("LSTM");
+}
+
+bool has_quantized_weights(const NodeInfo& node) {
+  return node.op_type() == "DynamicQuantizeLSTM";
+}
 
 std::string_view read_direction(const NodeInfo& node) {
   return node.choice("direction", {"forward", "reverse", "bidirectional"});
@@ -64,14 +75,15 @@ class Cell {
   Cell(const Node& node, int64_t direction)
       : node_(node),
         direction_(direction),
-        weights_(moved(own(state_weights), 0, 1)),
+        input_weights_(matrix(input_weights, input_scales)),
+        weights_(matrix(state_weights, state_scales)),
         size_(weights_.dim(0)),
         activations_(read_activations(node)) {
-    const int64_t gates = node.op_type() == "LSTM" ? 4 : node.op_type() == "GRU" ? 3 : 1;
+    const int64_t gates = is_lstm(node) ? 4 : node.op_type() == "GRU" ? 3 : 1;
     const Dim width = size_ * gates;
-    require(weights_.dim(1) == width && own(input_weights).dim(0) == width,
+    require(weights_.dim(1) == width && input_weights_.dim(1) == width,
             "W and R need hidden_size rows for each gate");
-    if (node.op_type() == "LSTM" && node.has_input(peepholes)) {
+    if (is_lstm(node) && node.has_input(peepholes)) {
       peepholes_ = own(peepholes);
     }
     if (node.has_input(biases)) {
@@ -85,22 +97,40 @@ class Cell {
 
   // The inputs' share of every gate, for all the steps at once.
   [[nodiscard]] Tensor project(const Tensor& x) const {
-    return linear(x, moved(own(input_weights), 0, 1), input_bias_);
+    return linear(factor(x), input_weights_, input_bias_);
   }
 
   [[nodiscard]] State step(const Tensor& projected, const State& state) const {
     if (node_.op_type() == "GRU") {
       return {step_gru(projected, state[0])};
     }
-    const Tensor sums = projected + linear(state[0], weights_, state_bias_);
+    const Tensor sums = projected + linear(factor(state[0]), weights_, state_bias_);
     return node_.op_type() == "RNN" ? State{activate(0, sums)} : step_lstm(sums, state[1]);
   }
 
  private:
-  [[nodiscard]] Tensor own(RecurrentInput index) const {
+  [[nodiscard]] Tensor own(size_t index) const {
     require(node_.input(index).dim(0) == direction_count(node_),
             "the weights need an entry for each direction");
     return widened(pick(node_.input(index), 0, direction_));
+  }
+
+  // W or R, with a column for each unit of each gate. Quantised ones are stored so.
+  [[nodiscard]] Tensor matrix(RecurrentInput index, RecurrentInput scales) const {
+    if (!has_quantized_weights(node_)) {
+      return moved(own(index), 0, 1);
+    }
+    const Tensor steps = own(index).cast(TN_F32);
+    return (steps - own(scales + 1).cast(TN_F32)) * own(scales);
+  }
+
+  // What multiplies quantised weights is rounded to 8 bits first.
+  [[nodiscard]] Tensor factor(const Tensor& x) const {
+    if (!has_quantized_weights(node_)) {
+      return x;
+    }
+    const Quantized rounded = quantize_dynamically(x);
+    return (rounded.values.cast(TN_F32) - rounded.zero_point.cast(TN_F32)) * rounded.scale;
   }
 
   // The columns of `count` gates. A bias that is left out stays so.
@@ -146,7 +176,8 @@ class Cell {
 
   const Node& node_;
   int64_t direction_;
-  Tensor weights_;  // [H, gates * H]
+  Tensor input_weights_;  // [features, gates * H]
+  Tensor weights_;        // [H, gates * H]
   Dim size_;
   std::vector<Activation> activations_;
   Tensor input_bias_;
@@ -158,7 +189,7 @@ class Cell {
 Tensors run_direction(const Node& node, const Tensor& x, int64_t direction) {
   const Cell cell(node, direction);
   const Tensor zeros = x.literal(0).broadcast({x.dim(1), cell.size()});
-  State state(node.op_type() == "LSTM" ? 2 : 1, zeros);
+  State state(is_lstm(node) ? 2 : 1, zeros);
   for (size_t index = 0; index < state.size(); ++index) {
     if (const Tensor given = node.optional_input(initial_hidden + index)) {
       state[index] = widened(pick(given, node.flag("layout") ? 1 : 0, direction));
@@ -220,6 +251,8 @@ void define_recurrent(Lowerings& lowerings) {
   for (const std::string_view name : {"GRU", "LSTM", "RNN"}) {
     lowerings.push_back({name, 7, lower_recurrent, read_activations});
   }
+  lowerings.push_back(
+      {"DynamicQuantizeLSTM", 1, lower_recurrent, read_activations, contrib_domain});
 }
 
 }  // namespace tenon::models::onnx

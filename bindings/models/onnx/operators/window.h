@@ -48,5 +48,7 @@ Taps window_taps(const Node& node, const Window& window, const Shape& image, con
 
 // The convolution that a node's attributes describe. The bias may be left out. In convolution.cpp.
 Tensor convolve(const NodeInfo& node, const Tensor& x, const Tensor& weight, const Tensor& bias);
+// The average pool that they describe. In pooling.cpp.
+Tensor average_pool(const NodeInfo& node, const Tensor& x);
 
 }  // namespace tenon::models::onnx
