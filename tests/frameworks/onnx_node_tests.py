@@ -62,7 +62,9 @@ def assert_same(case, results, expected):
         assert (result.dtype, result.shape) == (right.dtype, right.shape), (
             f"{result.dtype} {result.shape}, not {right.dtype} {right.shape}"
         )
-        if right.dtype.kind in "biuO":
+        if case.name.startswith("test_bernoulli"):  # the stored output is one random draw
+            assert np.isin(result, [0, 1]).all(), f"{result} is not all 0 and 1"
+        elif right.dtype.kind in "biuO":
             np.testing.assert_array_equal(result, right)
         else:
             wide = result.astype(np.float64), right.astype(np.float64)

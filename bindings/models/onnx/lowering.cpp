@@ -1,7 +1,10 @@
 #include "bindings/models/onnx/lowering.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <numeric>
+#include <random>
 
 #include "bindings/models/onnx/elements.h"
 #include "bindings/models/onnx/importer.h"
@@ -232,6 +235,20 @@ Tensor Node::iota(const Dim& length, tn_dtype dtype) const {
   std::vector<int64_t> values(length.fixed());
   std::iota(values.begin(), values.end(), 0);
   return constant(dtype, {length.fixed()}, values);
+}
+
+// The key is an input of the graph, so nothing is folded, and the offsets keep draws from merging.
+Tensor Node::random_state() const {
+  const bool is_seeded = has("seed");
+  const auto seed = std::bit_cast<uint32_t>(static_cast<float>(real("seed", 0)));
+  std::seed_seq mixer{seed, trace().count_draw(is_seeded ? &proto_ : nullptr)};
+  std::array<uint32_t, 2> words{};
+  mixer.generate(words.begin(), words.end());
+  const auto offset = static_cast<int64_t>((uint64_t{words[1]} << 32) | words[0]);
+  const int64_t key = is_seeded ? Run::seeded_key : Run::unseeded_key;
+  return concat(
+      {trace().random_keys().slice(0, key, key + 1), constant(TN_I64, {1}, std::span(&offset, 1))},
+      0);
 }
 
 const GraphProto& Node::graph(std::string_view name) const {

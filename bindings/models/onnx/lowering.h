@@ -107,6 +107,10 @@ class Node : public NodeInfo {
   [[nodiscard]] Tensor from_dims(const Shape& dims) const;
   [[nodiscard]] Tensor iota(const Dim& length, tn_dtype dtype = TN_I64) const;
 
+  // A state for Tenon's random, which is new at each call and in each run. With the attribute
+  // `seed`, it follows from that, the count of the node's earlier calls and that of earlier runs.
+  [[nodiscard]] Tensor random_state() const;
+
   // The graph that an attribute holds.
   [[nodiscard]] const GraphProto& graph(std::string_view name) const;
   // Imports that graph, which sees the names around this node.

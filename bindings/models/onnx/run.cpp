@@ -1,5 +1,7 @@
 #include "bindings/models/onnx/run.h"
 
+#include <array>
+
 #include "bindings/models/onnx/elements.h"
 #include "bindings/models/report.h"
 
@@ -10,6 +12,20 @@ Target::Target(Device opened)
       is_host_addressable(device.query("host_addressable").integer() != 0),
       needs_padding(device.query("tail_padding").integer() != 0),
       alignment(device.query("alignment").integer()) {}
+
+Run::Run(const Target& target, Stream stream, uint64_t number, uint64_t entropy)
+    : target_(target), stream_(std::move(stream)) {
+  std::array<int64_t, key_count> keys{};
+  keys[seeded_key] = static_cast<int64_t>(number);
+  keys[unseeded_key] = static_cast<int64_t>(number + entropy);
+  add_integers({key_count}, keys);
+}
+
+void Run::add_integers(const Dims& shape, std::span<const int64_t> values) {
+  Slot& slot = slots_.emplace_back(dense(TN_I64, shape));
+  slot.copy = std::make_unique<std::string>(encode(TN_I64, values));
+  slot.host = slot.copy->data();
+}
 
 void Run::add_input(const tn_tensor_type& type, const void* data) {
   slots_.push_back({type, data});
@@ -106,9 +122,7 @@ void Run::count(const Part::Count& step) {
   }
   const std::vector<int64_t> rows = step.function(arguments);
   sizes_.push_back(std::ssize(rows) / step.row_length);
-  Slot& slot = slots_.emplace_back(dense(TN_I64, {sizes_.back(), step.row_length}));
-  slot.copy = std::make_unique<std::string>(encode(TN_I64, rows));
-  slot.host = slot.copy->data();
+  add_integers({sizes_.back(), step.row_length}, rows);
 }
 
 std::vector<Result> Run::finish(size_t output_count) {

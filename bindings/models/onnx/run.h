@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tenon/tenon.hpp>
@@ -21,7 +22,8 @@ struct HostTensor {
 // Work that the importer does itself between two parts. It gives rows of integers.
 using HostFunction = std::function<std::vector<int64_t>(const std::vector<HostTensor>&)>;
 
-// A run numbers its tensors as slots: its inputs, then the results of each part in turn.
+// A run numbers its tensors as slots: its random keys, its inputs, then the results of each part in
+// turn.
 struct Part {
   struct Input {
     std::optional<size_t> slot;
@@ -72,7 +74,13 @@ struct Result {
 
 class Run {
  public:
-  Run(const Target& target, Stream stream) : target_(target), stream_(std::move(stream)) {}
+  // The first slot has a key for the random nodes that have a seed, and one for the others.
+  static constexpr int64_t seeded_key = 0;
+  static constexpr int64_t unseeded_key = 1;
+  static constexpr int64_t key_count = 2;
+
+  // `number` counts the session's runs, and `entropy` is the session's own.
+  Run(const Target& target, Stream stream, uint64_t number, uint64_t entropy);
 
   // `data` is borrowed until the stream is idle.
   void add_input(const tn_tensor_type& type, const void* data);
@@ -96,6 +104,7 @@ class Run {
     std::unique_ptr<std::string> copy;  // what `host` points to, unless it is an input
   };
 
+  void add_integers(const Dims& shape, std::span<const int64_t> values);
   const Memory& on_device(Slot& slot);
   void launch(const Part& part, const std::vector<int64_t>& terms);
   void count(const Part::Count& step);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <random>
 
 #include "bindings/models/onnx/importer.h"
 #include "bindings/models/onnx/trace.h"
@@ -19,6 +20,11 @@ ModelProto read_model(const Source& source) {
   ModelProto model = parse_model(source);
   order_nodes(model);
   return model;
+}
+
+uint64_t draw_entropy() {
+  std::random_device source;
+  return std::uniform_int_distribution<uint64_t>()(source);
 }
 
 bool is_dynamic(const ValueInfo& input, size_t axis) {
@@ -97,7 +103,8 @@ Session::Session(const Runtime& runtime, const Device& device, const Source& sou
                  const NamedValues& compile_options, size_t cache_size)
     : model_(read_model(source)),
       compiler_(runtime, device, compile_options, check_support(model_)),
-      cache_size_(cache_size) {
+      cache_size_(cache_size),
+      entropy_(draw_entropy()) {
   const GraphProto& graph = model_.graph;
   for (const auto& weight : graph.initializers) {
     value_names_.insert(weight->name);
@@ -226,7 +233,7 @@ void Session::compile_ahead() {
     request.signature.ranks[index] = std::ssize(shape);
   }
 
-  Run run(compiler_.target(), {});
+  Run run(compiler_.target(), {}, 0, 0);
   start(request, run);
   Route route;
   try {
@@ -343,7 +350,7 @@ std::vector<Result> Session::run(std::span<const tn_host_tensor> inputs,
   const Signature& signature = request.signature;
   // After a failure the stream is dropped, which waits until nothing reads the caller's inputs.
   const Stream stream = take_stream();
-  Run run(compiler_.target(), stream);
+  Run run(compiler_.target(), stream, run_count_++, entropy_);
   start(request, run);
 
   Route route;

@@ -3,6 +3,7 @@
 
 #include <tenon/onnx.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -72,6 +73,8 @@ class Session {
   ModelProto model_;
   Compiler compiler_;
   size_t cache_size_;
+  uint64_t entropy_;
+  std::atomic<uint64_t> run_count_ = 0;
   std::unordered_map<std::string_view, size_t> input_indices_;
   std::vector<const ValueInfo*> required_inputs_;
   std::unordered_set<std::string_view> value_names_;

@@ -52,6 +52,7 @@ std::optional<Shape> tracked_elements(tn_dtype dtype, std::string_view bytes) {
 Trace::Trace(Compiler& compiler, Run& run, Route& route, bool has_data)
     : compiler_(compiler), run_(run), route_(route), has_data_(has_data), sizes_(!has_data) {
   begin_part(0);
+  random_keys_ = input(TN_I64, {Run::key_count});
 }
 
 // ---- Tensors ----

@@ -69,6 +69,11 @@ class Trace {
   Tensors node(std::string_view name, const Tensors& inputs, const Settings& settings,
                uint32_t output_count);
 
+  // The run's keys, as Run describes.
+  [[nodiscard]] const Tensor& random_keys() const { return random_keys_; }
+  // How many draws came before this one: of a node with a seed, or for null, of all those without.
+  uint32_t count_draw(const NodeProto* seeded) { return draws_[seeded]++; }
+
   // In trace_sequences.cpp.
   Tensor sequence(const Tensors& items);
   Tensors items(const Tensor& sequence);
@@ -138,6 +143,8 @@ class Trace {
   size_t part_index_ = 0;
   Draft draft_;
   Part part_;
+  Tensor random_keys_;
+  std::unordered_map<const NodeProto*, uint32_t> draws_;
 };
 
 // The result of a node, if it is small and follows from known integers. In folding.cpp.

@@ -15,6 +15,7 @@ onnx_operator_sources = files(
   'padding.cpp',
   'pooling.cpp',
   'quantization.cpp',
+  'random.cpp',
   'recurrent.cpp',
   'reductions.cpp',
   'resize.cpp',

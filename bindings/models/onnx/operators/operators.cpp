@@ -17,6 +17,7 @@ void define_operators(Lowerings& lowerings) {
   define_padding(lowerings);
   define_pooling(lowerings);
   define_quantization(lowerings);
+  define_random(lowerings);
   define_recurrent(lowerings);
   define_reductions(lowerings);
   define_resize(lowerings);

@@ -22,6 +22,7 @@ void define_normalization(Lowerings& lowerings);
 void define_padding(Lowerings& lowerings);
 void define_pooling(Lowerings& lowerings);
 void define_quantization(Lowerings& lowerings);
+void define_random(Lowerings& lowerings);
 void define_recurrent(Lowerings& lowerings);
 void define_reductions(Lowerings& lowerings);
 void define_resize(Lowerings& lowerings);
