@@ -39,6 +39,12 @@ def packed_matmul(bits, zero_points=None, bias=None, depth=72, **given):
     return contrib("MatMulNBits", *inputs, K=depth, N=5, bits=bits, block_size=32, **given)
 
 
+def packed_gather(bits, zero_points=None, **given):
+    """Five rows of three blocks, the last of which is partly used."""
+    inputs = Fixed(whole(5, 5 * bits, spread=80)), i32([[4, 0], [-2, 4]]), scales(5, 3), zero_points
+    return contrib("GatherBlockQuantized", *inputs, bits=bits, block_size=16, **given)
+
+
 def gemm(matrix, *more, **given):
     factors = whole(3, 3), *scale(0.031), matrix, scales(4), signed(4)
     return contrib("QGemm", *factors, *more, **given)
@@ -111,6 +117,10 @@ CASES = [
     lstm(2, 12, direction="bidirectional"),
     embedding(),
     embedding(i32([[0, 0, 1], [0, 1, 1]]), i32([[1, 1, 1], [1, 1, 0]])),
+    packed_gather(2),
+    packed_gather(4),
+    packed_gather(4, Fixed(whole(5, 2, spread=80))),
+    packed_gather(8, Fixed(whole(5, 3)), quantize_axis=-1),
 ]
 
 

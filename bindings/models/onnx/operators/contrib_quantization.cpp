@@ -126,12 +126,18 @@ Tensor unpacked(const Node& node, const Tensor& bytes, int64_t bits) {
   return flattened(binary("bitwise_and", shifted, (1 << bits) - 1), bytes.rank() - 1);
 }
 
+int64_t read_bits(const NodeInfo& node) {
+  const int64_t bits = node.integer("bits", 4);
+  if (bits != 2 && bits != 4 && bits != CHAR_BIT) {
+    refuse("weights of " + std::to_string(bits) + " bits");
+  }
+  return bits;
+}
+
 void check_packed_matmul(const NodeInfo& node) {
   refuse_inputs(node, {{4, "g_idx"}});
   refuse_flags(node, {"weight_prepacked"});
-  if (const int64_t bits = node.integer("bits", 4); bits != 2 && bits != 4 && bits != CHAR_BIT) {
-    refuse("weights of " + std::to_string(bits) + " bits");
-  }
+  read_bits(node);
 }
 
 // B has a row for each output, in blocks that each have a scale and maybe a zero point.
@@ -140,7 +146,7 @@ void lower_packed_matmul(Node& node) {
   // The accuracy_level that lets A be rounded to 8 bits, as Tenon's quantized_linear may do.
   constexpr int64_t rounds_to_bytes = 4;
   const Tensor x = node.input(a);
-  const int64_t bits = node.integer("bits", 4);
+  const int64_t bits = read_bits(node);
   const Dim depth = node.integer("K");
   const Dim width = node.integer("N");
   const Dim block = node.integer("block_size");
@@ -168,11 +174,38 @@ void lower_packed_matmul(Node& node) {
   node.output(linear(x, moved(matrix.cast(x.dtype()), 0, 1), node.optional_input(addend)));
 }
 
+// Rows of a table whose last axis is packed as in MatMulNBits. Only those that are read are
+// widened.
+void lower_packed_gather(Node& node) {
+  enum Place : uint8_t { data, indices, block_scales, zero_points };
+  constexpr int64_t default_block = 128;
+  const Tensor table = node.input(data);
+  const int64_t bits = read_bits(node);
+  const int64_t block = node.integer("block_size", default_block);
+  require(table.rank() > 1 && table.axis(node.integer("gather_axis", 0)) == 0 &&
+              table.axis(node.integer("quantize_axis", 1)) == table.rank() - 1,
+          "bytes must be gathered along the first axis, and quantised along the last");
+  require(block > 0, "block_size must be positive");
+  const auto rows = [&](Place place) {
+    return binary("gather", node.input(place), node.input(indices), {{"negative_indices", true}});
+  };
+  const Tensor steps = unpacked(node, rows(data), bits).cast(TN_F32);
+  const Tensor scales = rows(block_scales);
+  require(scales.dim(-1) == (steps.dim(-1) + block - 1) / block, "each block needs one scale");
+
+  const Tensor blocks = node.iota(steps.dim(-1)) / node.from_dim(block);
+  const Tensor zero = node.has_input(zero_points)
+                          ? gather(unpacked(node, rows(zero_points), bits), blocks, -1).cast(TN_F32)
+                          : node.scalar(TN_F32, 1 << (bits - 1));
+  node.output(((steps - zero) * gather(widened(scales), blocks, -1)).cast(scales.dtype()));
+}
+
 }  // namespace
 
 void define_contrib_quantization(Lowerings& lowerings) {
   const Lowerings own{
       {"DynamicQuantizeMatMul", 1, lower_dynamic_quantize_matmul},
+      {"GatherBlockQuantized", 1, lower_packed_gather, read_bits},
       {"MatMulIntegerToFloat", 1, lower_integer_matmul_to_float},
       {"MatMulNBits", 1, lower_packed_matmul, check_packed_matmul},
       {"QGemm", 1, lower_quantized_gemm},
