@@ -13,6 +13,7 @@
 
 #include "bindings/cli/commands.h"
 #include "bindings/cli/programs.h"
+#include "bindings/console/arguments.h"
 #include "bindings/console/text.h"
 
 namespace tenon::cli {
@@ -41,7 +42,16 @@ std::map<std::string, std::string> program_summaries() {
   };
 }
 
+int refuse_subcommand(const std::string& name) {
+  fmt::print(stderr, "tenon: '{}' is not a subcommand; see tenon --help\n",
+             console::printable(name));
+  return exit_usage;
+}
+
 int run_external(std::string name, std::vector<std::string> arguments) {
+  if (name == onnx_program) {
+    return refuse_subcommand(name);
+  }
   if (onnx_summaries().contains(name)) {
     arguments.insert(arguments.begin(), name);
     name = onnx_program;
@@ -53,8 +63,7 @@ int run_external(std::string name, std::vector<std::string> arguments) {
   if (name == onnx_program || program_summaries().contains(name)) {
     throw std::runtime_error(fmt::format("this build has no program tenon-{}", name));
   }
-  fmt::print(stderr, "tenon: '{}' is not a subcommand; see tenon --help\n", name);
-  return exit_usage;
+  return refuse_subcommand(name);
 }
 
 // They are added only for the help to list: the parser never sees their arguments.
@@ -74,6 +83,10 @@ void list_programs(CLI::App& app) {
   }
 }
 
+void print_log(void* /*user*/, int32_t /*level*/, const char* message) {
+  std::fprintf(stderr, "tenon: %s\n", console::printable_lines(message).c_str());
+}
+
 int run(std::vector<std::string> arguments) {
   if (!arguments.empty() && arguments.front() == "help") {
     arguments.erase(arguments.begin());
@@ -88,7 +101,11 @@ int run(std::vector<std::string> arguments) {
   bool devices_as_json = false;
   CLI::App* devices = app.add_subcommand("devices", "List the devices, and the skipped drivers");
   devices->add_flag("--json", devices_as_json, "Print JSON");
-  devices->callback([&] { print_devices(devices_as_json); });
+  devices->callback([&] {
+    // A warning says why a driver is not even listed, such as a folder that cannot be read.
+    tn_set_logger(TN_LOG_WARNING, print_log, nullptr);
+    print_devices(devices_as_json);
+  });
 
   OperatorsRequest request;
   CLI::App* ops = app.add_subcommand("ops", "Show how a device runs each operator and dtype");
@@ -96,6 +113,7 @@ int run(std::vector<std::string> arguments) {
   ops->add_option("--device", request.device, "Such as cpu or opencl:1; by default the best");
   ops->add_flag("--json", request.as_json, "Print JSON");
   ops->callback([&] { print_operators(request); });
+  console::refuse_empty_values(*ops);
 
   if (arguments.empty() || arguments.front().starts_with('-')) {
     list_programs(app);
@@ -117,10 +135,6 @@ int run(std::vector<std::string> arguments) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
   }
   return EXIT_SUCCESS;
-}
-
-void print_log(void* /*user*/, int32_t /*level*/, const char* message) {
-  std::fprintf(stderr, "tenon: %s\n", console::printable_lines(message).c_str());
 }
 
 }  // namespace

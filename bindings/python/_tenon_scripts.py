@@ -5,6 +5,7 @@ Ctrl-C with a traceback.
 """
 
 import signal
+import sys
 from typing import NoReturn
 
 
@@ -16,13 +17,18 @@ def _die_of_ctrl_c() -> None:
 
 def command() -> NoReturn:
     _die_of_ctrl_c()
-    from tenon._command import main
-
+    try:
+        from tenon._command import main
+    except ImportError as error:
+        sys.exit(f"tenon: {error}")
     main()
 
 
 def generate() -> int:
     _die_of_ctrl_c()
-    from tenon.generate import main
+    try:
+        from tenon.generate import main
 
-    return main()
+        return main()  # which imports more as it needs them
+    except ImportError as error:
+        sys.exit(f"tenon generate: {error} (the interpreter is {sys.executable})")

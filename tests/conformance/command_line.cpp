@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
+#include <set>
 
+#include "bindings/console/arguments.h"
 #include "tests/conformance/collectives/job.h"
 
 namespace tenon::conformance {
@@ -75,7 +78,7 @@ void declare_options(CLI::App& app, CommandLine& line) {
   app.add_flag("--list", line.list, "Print the names of the selected cases, and run nothing");
   add("--seed", line.settings.seed, "N", "Seeds the data")
       ->capture_default_str()
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->transform(console::whole_number<uint64_t>(0, UINT64_MAX));
 
   app.option_defaults()->group("Judging");
   add("--profile", line.profiles, "NAME[@VERSION]",
@@ -92,14 +95,24 @@ void declare_options(CLI::App& app, CommandLine& line) {
       ->check(CLI::Range(0.001, 1e6).description(""));
   add("--jobs", line.settings.jobs, "N", "Child processes at once")
       ->capture_default_str()
-      ->check(CLI::Range(1, 256).description(""));
+      ->transform(console::whole_number(1, 256));
   add("--max-failures", line.max_failures, "N", "Stop after this many")
-      ->check(CLI::Range(1, 1'000'000).description(""));
+      ->transform(console::whole_number(1, 1'000'000));
 
   app.option_defaults()->group("Reports");
   add("--json", line.json, "FILE", "Every case's outcome");
   add("--junit", line.junit, "FILE", "The same, as JUnit XML");
   add("--html", line.html, "FILE", "One page with the operator matrix and the models that run");
+  console::refuse_empty_values(app);
+}
+
+void refuse_shared_report(const CommandLine& line) {
+  std::set<std::filesystem::path> files;
+  for (const std::string& path : {line.json, line.junit, line.html}) {
+    if (!path.empty() && !files.insert(std::filesystem::absolute(path).lexically_normal()).second) {
+      throw CLI::ValidationError(path, "two reports cannot go to one file");
+    }
+  }
 }
 
 }  // namespace
@@ -120,6 +133,7 @@ CommandLine parse_command_line(int count, const char* const* words) {
     if (std::isnan(line.settings.timeout)) {  // which is outside no range
       throw CLI::ValidationError("--timeout", "nan is not a number of seconds");
     }
+    refuse_shared_report(line);
     for (const std::string& word : line.device_options) {
       target.options.push_back(parse_device_option(word));
     }

@@ -1,8 +1,10 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
+import onnx_bytes
 import pytest
 
 import tenon
@@ -24,11 +26,58 @@ def test_version_and_help(cli):
     assert "Usage: tenon compare" in cli("help", "compare").stdout
 
 
-@pytest.mark.parametrize("arguments", [["dance"], ["devices", "--xml"], ["ops", "--device"]])
+@pytest.mark.parametrize(
+    "arguments", [["dance"], ["onnx"], ["devices", "--xml"], ["ops", "--device"]]
+)
 def test_bad_usage_exits_with_2(cli, arguments):
     result = cli(*arguments, status=2)
     assert result.stdout == ""
     assert arguments[-1] in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ops --device",
+        "run m.onnx --driver",
+        "run m.onnx --output-dir",
+        "compare m.onnx --against",
+        "conformance --device cpu --list --json",
+        "conformance --list --filter",
+        "generate --model m x --device",
+    ],
+)
+def test_an_empty_value_is_bad_usage(cli, command):
+    words = command.split()
+    assert f"{words[-1]}: the value is empty" in cli(*words, "", status=2).stderr
+
+
+def test_a_flag_cannot_be_abbreviated(cli):
+    assert "--temp" in cli("generate", "--model", "m", "x", "--temp=0", status=2).stderr
+
+
+def test_numbers_are_decimal(cli, tmp_path):
+    (tmp_path / "m.onnx").write_bytes(onnx_bytes.chain([("Neg", b"y")]))
+    bench = ["bench", tmp_path / "m.onnx", "--device", "cpu", "--json", "--runs"]
+    assert json.loads(cli(*bench, "010").stdout)["runs"] == 10
+    assert "'0x10' is not a whole number" in cli(*bench, "0x10", status=2).stderr
+    assert "'-1' is not a whole number" in cli("conformance", "--seed", "-1", status=2).stderr
+
+
+def test_two_reports_cannot_share_a_file(cli):
+    result = cli("conformance", "--list", "--json", "report", "--html", "./report", status=2)
+    assert "one file" in result.stderr
+
+
+def test_devices_names_a_folder_that_cannot_be_searched(cli, tmp_path):
+    result = cli("devices", env={"TENON_DRIVER_PATH": str(tmp_path / "absent")})
+    assert f"cannot look for drivers in {tmp_path / 'absent'}" in result.stderr
+
+
+def test_generate_names_a_module_that_its_python_lacks(cli, tmp_path):
+    write_program(tmp_path / "bare", f'exec "{sys.executable}" -S "$@"')
+    result = cli("generate", "--help", env={"TENON_PYTHON": str(tmp_path / "bare")}, status=1)
+    assert f"No module named 'numpy' (the interpreter is {sys.executable})" in result.stderr
 
 
 def test_devices_agree_with_the_library(cli):

@@ -13,6 +13,7 @@
 
 #include "bindings/cli/onnx/commands.h"
 #include "bindings/cli/onnx/output.h"
+#include "bindings/console/arguments.h"
 
 namespace tenon::cli {
 namespace {
@@ -28,7 +29,7 @@ CLI::Validator precision_level() {
 }
 
 CLI::Validator at_least(int64_t minimum) {
-  return CLI::Range(minimum, int64_t{INT32_MAX}).description("");
+  return console::whole_number<int64_t>(minimum, INT32_MAX);
 }
 
 // An option that may be repeated. Each takes one word, so that the model may follow it.
@@ -49,7 +50,7 @@ void add_input_options(CLI::App& command, InputRequest& inputs) {
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
   command.add_option("--seed", inputs.seed, "Seed the inputs that have no file; 0 by default")
-      ->check(CLI::Range(int64_t{0}, int64_t{INT64_MAX}).description(""));
+      ->transform(console::whole_number<int64_t>(0, INT64_MAX));
   add_list(command, "--dim", "NAME=SIZE", inputs.dims, "The size of a named dimension");
   add_list(command, "--shape", "NAME=SIZE,...", inputs.shapes, "The shape of a seeded input");
   add_list(command, "--range", "NAME=LOW:HIGH", inputs.ranges, "The values of a seeded input");
@@ -57,7 +58,8 @@ void add_input_options(CLI::App& command, InputRequest& inputs) {
 
 void add_target_options(CLI::App& command, Target& target) {
   command.add_option("--device", target.device, "Such as cpu or opencl:1; by default the best");
-  command.add_option("--threads", target.threads, "For cpu; by default all")->check(at_least(1));
+  command.add_option("--threads", target.threads, "For cpu; by default all")
+      ->transform(at_least(1));
   command.add_option("--kernels", target.kernels, "Which kernels to try first")
       ->check(one_of({"native", "portable"}));
   command.add_flag("--fallback", target.allows_fallback, "Run on the host what the device lacks");
@@ -100,9 +102,9 @@ void add_run(CLI::App& app, ModelRequest& model, RunRequest& request) {
 void add_bench(CLI::App& app, ModelRequest& model, BenchRequest& request) {
   CLI::App& command = add_command(app, "bench", "Times a model, in all and by operator.", model);
   command.add_option("--runs", request.runs, "How many to time; by default two seconds' worth")
-      ->check(at_least(1));
+      ->transform(at_least(1));
   command.add_option("--warm-up", request.warm_up, "Untimed runs after the first; 3 by default")
-      ->check(at_least(0));
+      ->transform(at_least(0));
   command.callback([&] { bench_model(model, request); });
 }
 
@@ -133,7 +135,7 @@ void add_compare(CLI::App& app, ModelRequest& model, CompareRequest& request) {
                      "Relative to the largest value; by default as the precision suggests");
   command.add_option("--memory", request.megabytes, "For intermediate values; 1024 by default")
       ->type_name("MIB")
-      ->check(at_least(0));
+      ->transform(at_least(0));
   command.callback([&] {
     if (request.tolerance && !(*request.tolerance >= 0)) {
       fail<UsageError>("--tolerance is {}, and must be 0 or more", *request.tolerance);
@@ -155,6 +157,9 @@ int run(int argc, char** argv) {
   add_bench(app, model, bench_request);
   add_explain(app, model, explain_request);
   add_compare(app, model, compare_request);
+  for (CLI::App* command : app.get_subcommands({})) {
+    console::refuse_empty_values(*command);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

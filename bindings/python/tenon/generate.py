@@ -30,16 +30,24 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _name(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the value is empty")
+    return text
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=_PROGRAM,
+        allow_abbrev=False,  # or a later flag could make a script's abbreviation ambiguous
         description="Writes a language model's answer or continuation to stdout, and its speed to "
         "stderr. A model with a chat template takes the prompt as a user's message.",
     )
     add = parser.add_argument
     add("prompt", metavar="PROMPT", help="the text, or - to read it from stdin")
-    add("--model", required=True, metavar="NAME_OR_DIR", help="a Hugging Face name, or a folder")
-    add("--revision", help="a branch, tag or commit of the named model")
+    models = "a Hugging Face name, or a folder"
+    add("--model", type=_name, required=True, metavar="NAME_OR_DIR", help=models)
+    add("--revision", type=_name, help="a branch, tag or commit of the named model")
     add("--max-tokens", type=_positive, default=256, metavar="N", help="256 by default")
     add("--echo", action="store_true", help="write the prompt too")
     form = parser.add_mutually_exclusive_group().add_argument
@@ -47,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     form("--system", metavar="TEXT", help="a system message, for a model with a chat template")
 
     add = parser.add_argument_group("device").add_argument
-    add("--device", metavar="D", help="such as cpu or opencl:1; by default the best")
+    add("--device", type=_name, metavar="D", help="such as cpu or opencl:1; by default the best")
     add("--threads", type=_positive, metavar="N", help="for the cpu device; by default all")
     add("--weights", default="f32", metavar="TYPE", help="f32 (the default), f16, bf16, q8 or q4")
     add("--cache", default="f32", metavar="TYPE", help="the KV cache: f32 (the default) or f16")
