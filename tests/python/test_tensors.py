@@ -176,3 +176,27 @@ def test_exhausted_memory_is_an_error_that_passes():
         tenon.empty([2**21], "u8", device=device)
     assert tenon.zeros([2], device=device).numpy().tolist() == [0, 0]
     assert device.query("memory.in_use") == 0
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "f8", "f", "float", None])
+def test_a_dtype_that_only_numpy_would_understand_is_refused(dtype):
+    with pytest.raises(tenon.UnsupportedError, match=f"there is no dtype {dtype};"):
+        tenon.zeros([1], dtype, device="cpu")
+
+
+@pytest.mark.parametrize("data", ["1", [1, "2"], [[None]], None, np.array([1j])])
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+def test_data_that_is_not_real_numbers_is_refused(data, dtype):
+    with pytest.raises(TypeError, match="real numbers"):
+        tenon.tensor(data, dtype, device="cpu")
+
+
+def test_an_integer_past_64_bits_becomes_a_float():
+    assert tenon.tensor([2**70], "f32", device="cpu").numpy().tolist() == [2.0**70]
+
+
+def test_a_tensor_or_a_value_is_no_condition():
+    with pytest.raises(TypeError, match="neither true nor false"):
+        bool(tenon.zeros([], "bool", device="cpu"))
+    with pytest.raises(TypeError, match="not known until it runs"):
+        bool(tenon.Graph().input("x", [], "bool"))

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 
 import numpy as np
 import onnx_bytes
@@ -66,6 +67,14 @@ def test_an_onnx_model_with_its_inputs_outputs_drawings_and_trace(cli, home):
     cli("explain", *model, "-o", home / "图 纸")
     assert (home / "图 纸/after.dot").read_text().startswith("digraph")
     assert tenon.InferenceSession(home / "模 型.onnx").get_outputs()[0].name == "y"
+
+
+def test_a_sessions_folder_whose_name_is_not_utf8(tmp_path):
+    """As an archive from Windows leaves it, in GBK."""
+    folder = tmp_path / os.fsdecode("模型".encode("gbk"))
+    folder.mkdir()
+    session = tenon.InferenceSession(onnx_bytes.chain([("Neg", b"y")]), folder=str(folder))
+    assert session.get_outputs()[0].name == "y"
 
 
 def test_a_driver_with_its_profile_waivers_and_reports(cli, build_dir, home):

@@ -16,7 +16,10 @@ LIBRARIES = ("hal/libtenon.so", "bindings/models/libtenon_model.so")
 GIVEN = {
     "DeviceInfo",
     "Dim",
+    "ModelMetadata",
+    "NodeArg",
     "Operator",
+    "Part",
     "Placement",
     "Sequence",
     "Stage",

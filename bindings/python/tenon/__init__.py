@@ -24,7 +24,7 @@ from tenon._errors import (
 from tenon._graph import Constant, Dim, Graph, Value
 from tenon._language_model import LanguageModel, Sampler, Sequence
 from tenon._operator import Operator, Placement, Stage, Step
-from tenon._session import InferenceSession
+from tenon._session import InferenceSession, ModelMetadata, NodeArg, Part
 from tenon._tensor import Tensor, empty, from_dlpack, tensor, zeros
 
 __version__ = _native.version
@@ -48,10 +48,13 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidDataError",
     "LanguageModel",
+    "ModelMetadata",
+    "NodeArg",
     "NotFoundError",
     "Operator",
     "OutOfMemoryError",
     "OutOfRangeError",
+    "Part",
     "Placement",
     "Sampler",
     "Sequence",

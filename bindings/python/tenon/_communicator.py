@@ -205,7 +205,7 @@ class Communicator:
         if isinstance(x, Tensor):
             result = self._run_now(kind, x, out, stream, **attributes)
         elif isinstance(x, Value):
-            result = self._add_node(x.graph, kind, [x], attributes, out or stream)
+            result = self._add_node(x.graph, kind, [x], attributes, stream if out is None else out)
         else:
             raise TypeError(f"{kind.name.lower()} takes a tensor or a graph's value, not {x!r}")
         return cast("_Operand", result)

@@ -4,6 +4,7 @@ NumPy has no bf16. Inside the package, such an array is its bits, as uint16.
 """
 
 import math
+import numbers
 import operator
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
@@ -41,12 +42,12 @@ MOST_DIMENSIONS = 8  # TN_MAX_RANK
 _MOST_BYTES = 2**63 - 1
 
 
-def to_dtype(like: DTypeLike) -> DType:
-    """Tenon's names count bits, and win over NumPy's codes: "i8" is one byte."""
+def to_dtype(like: DTypeLike | None) -> DType:
+    """Tenon's names count bits. NumPy's codes, such as "i4", count bytes, and so are refused."""
     if isinstance(like, str) and like in STORAGE:
         return like
     try:
-        name = like if isinstance(like, str) and like in _BY_NUMPY_NAME else np.dtype(like).name
+        name = str(like) if isinstance(like, str | None) else np.dtype(like).name
     except TypeError:
         name = repr(like)
     if name not in _BY_NUMPY_NAME:
@@ -117,6 +118,17 @@ def _round_to_bf16(values: NDArray[Any]) -> NDArray[np.uint16]:
     return np.where(np.isnan(exact), quiet_nan, rounded).astype(np.uint16).reshape(values.shape)
 
 
+def _require_real_numbers(data: object) -> None:
+    """Given a dtype, NumPy would parse text, take None for NaN and drop an imaginary part."""
+    if not isinstance(data, list | tuple | str | bytes | np.ndarray | None):
+        return
+    array = np.asarray(data)
+    if array.dtype.kind in "OSUc":
+        for element in array.flat:
+            if not isinstance(element, numbers.Real):
+                raise TypeError(f"the data must be real numbers, and holds {element!r}")
+
+
 def to_host_array(data: ArrayLike, like: DTypeLike | None) -> tuple[TensorType, NDArray[Any]]:
     """The data as a dense array in native byte order, converted if a dtype is given."""
     if like is None:
@@ -124,6 +136,7 @@ def to_host_array(data: ArrayLike, like: DTypeLike | None) -> tuple[TensorType, 
         dtype = to_dtype(array.dtype)
     else:
         dtype = to_dtype(like)
+        _require_real_numbers(data)
         array = np.asarray(data, None if dtype == "bf16" else STORAGE[dtype])
     if dtype == "bf16":
         array = array.view(np.uint16) if array.dtype.name == "bfloat16" else _round_to_bf16(array)

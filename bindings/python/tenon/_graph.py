@@ -72,6 +72,9 @@ class Value:
     graph: "Graph" = field(repr=False)
     _id: int = field(repr=False)
 
+    def __bool__(self) -> bool:
+        raise TypeError("a graph's value is not known until it runs; choose with ops.select")
+
 
 class Graph:
     """Each node is checked as it is added. Build a graph from one thread at a time."""

@@ -98,6 +98,8 @@ class InferenceSession:
             name: os.fsencode(value) if isinstance(value, os.PathLike) else value
             for name, value in options.items()
         }
+        if isinstance(folder := given.get("folder"), str):
+            given["folder"] = os.fsencode(folder)
         given["fallback"] = self.device.fallback if fallback is None else fallback
         place = runtime(), self.device._handle
         if isinstance(path_or_bytes, bytes | bytearray | memoryview):

@@ -39,6 +39,9 @@ class Tensor:
     def __repr__(self) -> str:
         return f"<tenon.Tensor {self._type} on {self.device.name}>"
 
+    def __bool__(self) -> bool:
+        raise TypeError("a tensor is neither true nor false; test its numpy()")
+
     def __reduce__(self) -> str:
         raise TypeError("a tensor cannot be pickled or copied this way; use numpy() or to()")
 
