@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -140,3 +141,11 @@ def test_its_waivers_and_profile_are_read_and_its_report_is_still_written(versio
     assert set(outcomes(report).values()) == {"unexpected_pass", "unsupported"}
     assert report["format"] == recorded["format"]
     assert shape_of(recorded) <= shape_of(report)
+
+
+def test_the_json_of_its_commands_is_still_written(version, cli):
+    stored = HERE / "releases" / version
+    for command, recorded in json.loads((stored / "commands.json").read_text()).items():
+        report = json.loads(cli(*command.split(), "--json", cwd=stored, status=ANY).stdout)
+        assert report["format"] == recorded["format"], command
+        assert shape_of(recorded) - shape_of(report) == set(), command

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from surface import abigail, facts, headers, operators, programs, release
+from surface import abigail, facts, headers, names, operators, programs, release
 
 RELEASES = sorted(release.RELEASES.iterdir())
 EACH_RELEASE = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
@@ -141,6 +141,13 @@ def test_a_planted_break_of_a_primitive_is_found(root, tmp_path):
         facts.read(LATEST / "dialect.txt"), operators.dialect_facts(changed, page)
     )
     assert found.startswith("tn_read was")
+
+
+def test_a_planted_break_of_a_name_is_found(root, tmp_path):
+    include = edited(release.HEADERS, tmp_path / "include", "tenon/tenon.h", '".members"', '".all"')
+    manual = edited(root / "docs", tmp_path / "docs", "devices.md", "| `isa` |", "| `build` |")
+    found = facts.breaks(facts.read(LATEST / "names.txt"), names.facts_of(include, manual))
+    assert found == ["manual isa is gone", "tenon.h step.members is gone"]
 
 
 def test_a_planted_break_of_python_is_found(root, monkeypatch):

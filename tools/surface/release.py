@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from surface import abigail, facts, headers, operators, programs
+from surface import abigail, facts, headers, names, operators, programs
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASES = ROOT / "api/releases"
@@ -13,6 +13,7 @@ HEADERS = ROOT / "api/include"
 # Each is given the build folder.
 PARTS: dict[str, Callable[[Path], facts.Facts]] = {
     "layout": lambda _: headers.facts_of(HEADERS),
+    "names": lambda _: names.facts_of(HEADERS, ROOT / "docs"),
     "symbols": programs.symbol_facts,
     "operators": lambda _: operators.schema_facts(ROOT / "api/schemas"),
     "dialect": lambda _: operators.dialect_facts(

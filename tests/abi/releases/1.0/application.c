@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tenon/comm.h>
 #include <tenon/custom.h>
 #include <tenon/model.h>
 #include <tenon/onnx.h>
@@ -173,6 +174,29 @@ static void run_an_own_operator(void) {
   tn_release(output.memory);
 }
 
+/* Sums the application's own memory over a job of one rank. */
+static void run_a_collective(void) {
+  float values[] = {1, 2, 0, 0};
+  const tn_import import = {
+      .size = sizeof import, .byte_count = sizeof values, .host_address = values};
+  tn_memory* memory;
+  tn_comm* comm;
+  SUCCEED(tn_memory_import(device, &import, &memory));
+  SUCCEED(tn_comm_create(runtime, device, NULL, 0, &comm));
+  const tn_collective sum = {.size = sizeof sum,
+                             .kind = TN_COLLECTIVE_ALL_REDUCE,
+                             .dtype = TN_F32,
+                             .count = 2,
+                             .source = memory,
+                             .target = memory,
+                             .target_offset = 2 * sizeof(float)};
+  SUCCEED(tn_comm_submit(comm, stream, &sum));
+  SUCCEED(tn_stream_synchronize(stream, TN_WAIT_FOREVER));
+  EXPECT(values[2] == 1 && values[3] == 2);
+  tn_release(comm);
+  tn_release(memory);
+}
+
 static void use_the_model_library(void) {
   const tn_named_value greedy = {"temperature", {TN_VALUE_REAL, 0, {.real = 0}}};
   const float logits[] = {0, 3, 1};
@@ -195,6 +219,9 @@ int main(int count, char** arguments) {
   SUCCEED(tn_stream_create(device, NULL, 0, &stream));
   run_a_graph();
   run_an_own_operator();
+  if (strcmp(arguments[1], "cpu") == 0) {
+    run_a_collective();
+  }
   use_the_model_library();
   tn_release(runtime);
   tn_release(device);
