@@ -140,6 +140,41 @@ def test_the_sample_kernel_squares(build_dir, tmp_path):
     assert run_c(code, build_dir, tmp_path) == "portable\n"
 
 
+def test_the_sample_order_is_channels_last(build_dir, tmp_path):
+    [function] = samples("docs/writing-a-driver.md", "c")
+    program = f"""
+        #include <stdio.h>
+        #include <string.h>
+        #include <tenon/driver.h>
+        {function}
+        int main(void) {{
+          const tn_operand_order_extension table = {{sizeof table, choose_order}};
+          const tn_tensor_type inputs[] = {{{{TN_F32, 4}}, {{TN_F32, 4}}}};
+          const tn_driver_node node = {{.name = "convolution", .inputs = inputs, .input_count = 2}};
+          for (uint32_t operand = 0; operand < 3; ++operand) {{
+            uint32_t order[] = {{0, 1, 2, 3}};
+            table.choose_order(NULL, &node, operand, order);
+            printf("%u%u%u%u ", order[0], order[1], order[2], order[3]);
+          }}
+        }}
+    """
+    assert run_c(program, build_dir, tmp_path).split() == ["0231", "0123", "0231"]
+
+
+@pytest.mark.parametrize(
+    ("page", "language", "source"),
+    [
+        ("conformance.md", "toml", "api/schemas/matmul.toml"),
+        ("paddle.md", "cpp", "bindings/paddle/kernels/activations.cpp"),
+        ("pytorch.md", "python", "bindings/python/tenon/torch/_rules/arithmetic.py"),
+    ],
+)
+def test_the_last_sample_is_an_excerpt_of_the_source(page, language, source):
+    text = (ROOT / source).read_text()
+    lines = samples(f"docs/{page}", language)[-1].splitlines()
+    assert [line for line in lines if line not in text] == []
+
+
 def test_the_python_samples_that_load_models(files, monkeypatch):
     monkeypatch.chdir(files)
     language, classifier, *_ = samples("docs/python.md", "python")
