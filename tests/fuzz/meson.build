@@ -48,7 +48,11 @@ limit_tests = executable(
   dependencies: [fuzz_deps, test_dep],
 )
 test('limits', limit_tests, args: '--test-suite-exclude=full', depends: driver_modules, timeout: 120)
-test('a selection of no case fails', limit_tests, args: '--test-case=absent', should_fail: true)
+test(
+  'a selection of no case fails',
+  find_program('sh'),
+  args: ['-c', '"$0" --test-case=absent; test $? = 1', limit_tests],
+)
 test('limit of nodes', limit_tests, args: '--test-suite=full', suite: 'full', timeout: 300)
 
 # `./dev test full fuzz` makes such a build.
