@@ -4,7 +4,6 @@ endif
 
 # A wheel has no place for programs but the package.
 programs_root = get_option('wheel') ? interpreter.get_install_dir() / 'tenon/_programs' : ''
-command_dir = programs_root / get_option('bindir')
 programs_dir = programs_root / get_option('libexecdir') / 'tenon'
 programs_rpath = '$ORIGIN' / fs.relative_to(library_dir, get_option('prefix') / programs_dir)
 
@@ -13,12 +12,7 @@ executable(
   'commands.cpp',
   'main.cpp',
   'programs.cpp',
-  cpp_args: [
-    version_definition,
-    '-DTENON_PROGRAMS_FROM_BINDIR="@0@"'.format(
-      fs.relative_to(get_option('prefix') / programs_dir, get_option('prefix') / command_dir),
-    ),
-  ],
+  cpp_args: version_definition,
   dependencies: [
     console_dep,
     schema_reader_dep,
@@ -27,8 +21,8 @@ executable(
     json_dep,
   ],
   install: true,
-  install_dir: command_dir,
-  install_rpath: '$ORIGIN' / fs.relative_to(library_dir, get_option('prefix') / command_dir),
+  install_dir: programs_dir,
+  install_rpath: programs_rpath,
 )
 configure_file(input: 'subcommand-folders.txt', output: '@PLAINNAME@', copy: true)
 
@@ -53,5 +47,9 @@ if interpreter.found() and not get_option('wheel')
   )
 endif
 
+# A wheel's `tenon` is a script of pip's.
+if not get_option('wheel')
+  subdir('launcher')
+endif
 subdir('new_driver')
 subdir('onnx')

@@ -18,7 +18,7 @@ constexpr std::string_view program_prefix = "tenon-";
 
 std::vector<fs::path> search_folders() {
   const fs::path own_folder = fs::read_symlink("/proc/self/exe").parent_path();
-  std::vector<fs::path> folders = {own_folder / TENON_PROGRAMS_FROM_BINDIR};
+  std::vector<fs::path> folders = {own_folder};
 
   // Only a build tree has this file.
   std::ifstream build_folders(own_folder / "subcommand-folders.txt");

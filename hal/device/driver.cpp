@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <cctype>
 #include <cstddef>
 #include <map>
 #include <utility>
 
+#include "common/missing_library.h"
 #include "hal/base/fork.h"
 #include "hal/base/growable.h"
 #include "hal/base/log.h"
@@ -84,27 +84,6 @@ tn_driver read_table(void* module) {
   return table;
 }
 
-// The loader's reason starts with a path if it found the file, and with a bare name if it did not.
-bool is_missing_library(std::string_view file) {
-  return file.starts_with("lib") && file.find('/') == std::string_view::npos;
-}
-
-// Debian's rule makes libfmt.so.9 libfmt9, and libLLVM-15.so.1 libllvm-15-1.
-std::string package_of(std::string_view library) {
-  constexpr std::string_view suffix = ".so.";
-  const size_t end = library.find(suffix);
-  if (end == std::string_view::npos) {
-    return fmt::format("the package that has {}", library);
-  }
-  std::string name;
-  for (const unsigned char letter : library.substr(0, end)) {
-    name += letter == '_' ? '-' : static_cast<char>(std::tolower(letter));
-  }
-  const bool ends_in_digit = name.back() >= '0' && name.back() <= '9';
-  return fmt::format("its package, which Debian and Ubuntu would name {}{}{}", name,
-                     ends_in_digit ? "-" : "", library.substr(end + suffix.size()));
-}
-
 }  // namespace
 
 const tn_driver_host& driver_host() {
@@ -122,9 +101,9 @@ void* open_module(const std::filesystem::path& path, std::string_view package) {
     return module;
   }
   const std::string reason = dlerror();
-  if (const std::string file = reason.substr(0, reason.find(": ")); is_missing_library(file)) {
+  if (const std::string file = missing_library::named_by(reason); !file.empty()) {
     fail(TN_ERROR_NOT_FOUND, "it cannot be loaded: {}; install {}", reason,
-         package.empty() ? package_of(file) : std::string(package));
+         package.empty() ? missing_library::package_of(file) : std::string(package));
   }
   fail(TN_ERROR_INVALID_DATA, "it cannot be loaded: {}", reason);
 }

@@ -156,6 +156,13 @@ def test_a_driver_that_lacks_a_library_names_its_package(install_sdk, tmp_path):
     assert re.search(f"cpu: .*install .* libnot{version}$", run(sdk / "bin/tenon", "devices"), re.M)
 
 
+def test_a_command_that_lacks_a_library_names_its_package(install_sdk, tmp_path):
+    sdk = install_sdk(tmp_path / "sdk")
+    version = rename_dependency(sdk / "lib/libtenon.so", "fmt")
+    output = run(sdk / "bin/tenon", "devices", succeeds=False)
+    assert re.fullmatch(f"tenon: .* is missing; install .* libnot{version}\n", output)
+
+
 def test_an_import_that_lacks_a_library_names_its_package(install_sdk, tmp_path):
     sdk = install_sdk(tmp_path / "sdk")
     version = rename_dependency(sdk / "lib/libtenon.so", "fmt")

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    program = str(resources.files("tenon") / "_programs" / "bin" / "tenon")
+    program = str(resources.files("tenon") / "_programs/libexec/tenon/tenon")
     # The program looks in PATH for tenon-generate, which lies beside this script. The environment
     # that has them both need not be active.
     scripts = Path(sys.argv[0]).resolve().parent
