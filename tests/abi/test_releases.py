@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -82,6 +83,22 @@ def test_its_application_builds_a_kernel_in_its_dialect(application):
 
 def test_its_application_runs_on_its_driver(application, old_driver):
     assert application("mychip", **old_driver) == "host"
+
+
+def test_its_cpp_names_compile(version, root, tmp_path):
+    def check_against(folder):
+        command = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20", "-fsyntax-only"]
+        command += [f"-I{release.HEADERS}", f"-I{folder}"]
+        source = HERE / "releases" / version / "cpp_names.cpp"
+        return subprocess.run([*command, source], capture_output=True, text=True)
+
+    current = root / "bindings/cpp/include"
+    result = check_against(current)
+    assert result.returncode == 0, result.stderr
+
+    planted = shutil.copytree(current, tmp_path / "include") / "tenon/cpp/stream.hpp"
+    planted.write_text(planted.read_text().replace("clear_error()", "clear_error(bool wait)"))
+    assert "clear_error" in check_against(tmp_path / "include").stderr
 
 
 def check_driver(conformance, variables):
