@@ -96,14 +96,16 @@ void on_new_device(const Runtime& runtime, const std::string& name, const Use& u
   }
 }
 
-// Runs start_up in a child, and gives its count of allocations if it succeeded.
-std::optional<int64_t> start_up_in_child(int64_t number) {
+// Gives the scenario's count of allocations if it succeeded.
+std::optional<int64_t> run_in_child(const Scenario& scenario, int64_t number) {
+  constexpr unsigned seconds_of_a_hang = 60;
   std::array<int, 2> ends{};
   REQUIRE(pipe(ends.data()) == 0);
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {
-    const Outcome outcome = run_failing(start_up, number, Shortage::once);
+    alarm(seconds_of_a_hang);
+    const Outcome outcome = run_failing(scenario, number, Shortage::once);
     const int64_t total = heap::allocations();
     if (outcome.status != TN_OK) {
       std::fprintf(stderr, "%s\n%s", outcome.message.data(), heap::failure_stack().c_str());
@@ -119,17 +121,23 @@ std::optional<int64_t> start_up_in_child(int64_t number) {
   return has_ended_well ? std::optional(total) : std::nullopt;
 }
 
+void fail_each_allocation_of_a_new_process(const Scenario& scenario, int64_t sample_size) {
+  const int64_t total = run_in_child(scenario, 0).value_or(0);
+  REQUIRE(total > 0);
+  MESSAGE(total, " allocations");
+  for (int64_t number = 1; number <= total; number += step_for(total, sample_size)) {
+    CHECK_MESSAGE(run_in_child(scenario, number).has_value(), "allocation ", number);
+  }
+}
+
 }  // namespace
 
 // It comes first, while this process has not used Tenon. The shortage does not last, since toml++
 // ends the process if it has no memory to describe an error.
 TEST_CASE("a shortage while the process first loads its drivers and schemas passes") {
-  const std::optional<int64_t> total = start_up_in_child(0);
-  REQUIRE(total.has_value());
-  MESSAGE(total.value_or(0), " allocations");
-  for (int64_t number = 1; number <= total; number += step_for(total.value_or(0), 80)) {
-    CHECK_MESSAGE(start_up_in_child(number).has_value(), "allocation ", number);
-  }
+  constexpr int64_t every_one = INT64_MAX;
+  fail_each_allocation_of_a_new_process(open_cpu, every_one);
+  fail_each_allocation_of_a_new_process(start_up, 80);
 }
 
 TEST_CASE("runtimes and devices outlast a failure of any allocation") {

@@ -78,9 +78,20 @@ void add_onnx_node(protozero::pbf_writer& graph, const char* operator_name,
 
 }  // namespace
 
-void start_up() {
+Device open_cpu() {
   const Runtime runtime = insist([] { return Runtime::create(); });
-  const Device device = insist([&] { return Device(runtime, "cpu", {{"threads", 2}}); });
+  try {
+    return insist([&] { return Device(runtime, "cpu", {{"threads", 2}}); });
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("oneTBB ran out of memory") == std::string_view::npos) {
+      throw;
+    }
+    return Device(runtime, "cpu", {{"threads", 1}});
+  }
+}
+
+void start_up() {
+  const Device device = open_cpu();
   const Stream stream = insist([&] { return Stream(device); });
   const Memory memory = insist([&] { return Memory(device, sizeof(Four)); });
   const Operator negate =

@@ -29,7 +29,10 @@ auto insist(const Call& call) {
   return call();
 }
 
-// A runtime, cpu and a first operator.
+// A runtime, and cpu with two threads or, if oneTBB could not start, with one.
+Device open_cpu();
+
+// The same, and a first operator.
 void start_up();
 
 // Every kind of memory, and transfers and launches on two streams with events between them.
