@@ -301,7 +301,11 @@ toml::table resolve_templates(toml::table table, const toml::table& file) {
       malformed("the template {} is missing, or is like itself", *like);
     }
     table.erase("like");
-    table.insert(parent->begin(), parent->end());
+    // toml++ copies a constant string in a noexcept function, which an empty heap would end.
+    toml::table inherited = *parent;
+    for (auto&& [key, value] : inherited) {
+      table.insert(key, std::move(value));
+    }
   }
   return table;
 }
