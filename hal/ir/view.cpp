@@ -46,7 +46,11 @@ View View::ordered(const TensorType& type, std::span<const uint32_t> order) {
 }
 
 bool View::is_dense() const {
-  return private_layout == 0 && is_same_as({{dtype, shape}, dense_strides(shape), offset});
+  if (private_layout != 0) {
+    return false;
+  }
+  const View dense{{dtype, shape}, dense_strides(shape), offset};
+  return is_same_as(dense);
 }
 
 bool View::is_same_as(const View& other) const {
