@@ -12,6 +12,12 @@ auto find_named(Items& items, std::string_view name) {
   return found == items.end() ? nullptr : &*found;
 }
 
+// What chooses the dtype of an operator whose inputs do not, or null.
+const Attribute* dtype_attribute(const Schema& schema) {
+  const Attribute* attribute = find_named(schema.attributes, "dtype");
+  return attribute != nullptr && attribute->type == "dtype" ? attribute : nullptr;
+}
+
 }  // namespace
 
 std::vector<Schema> read_schemas(const Runtime& runtime) {
@@ -36,7 +42,7 @@ std::vector<tn_dtype> main_dtypes(const Schema& schema) {
   if (const TypeVariable* variable = main_variable(schema)) {
     return variable->dtypes;
   }
-  const Attribute* attribute = find_named(schema.attributes, "dtype");
+  const Attribute* attribute = dtype_attribute(schema);
   if (attribute == nullptr) {
     return {dtype_from_name(schema.outputs.at(0).type)};
   }
@@ -86,7 +92,7 @@ OperatorDescription node_of(const Schema& schema, const Case& chosen, tn_dtype d
     node.inputs.resize(std::max(node.inputs.size(), input.operand));
     node.inputs.push_back(dense(operand_dtype(schema.inputs[input.operand], typing), input.shape));
   }
-  if (main_variable(schema) == nullptr && find_named(schema.attributes, "dtype") != nullptr) {
+  if (main_variable(schema) == nullptr && dtype_attribute(schema) != nullptr) {
     set_value(node.attributes, "dtype", dtype);
   }
   return node;

@@ -211,6 +211,21 @@ void allow_overwriting(Schema& schema, std::string_view input, size_t output) {
   writer = output;
 }
 
+// Dtypes are checked in the inputs' order, so the wider one must be known by then.
+void require_wide_input(const Schema& schema, const OperandSpec& input) {
+  const auto variable = std::ranges::find(schema.types, input.type, &TypeVariable::name);
+  if (variable == schema.types.end() || variable->widens_to.empty()) {
+    return;
+  }
+  const auto is_wide = [&](const OperandSpec& earlier) {
+    return earlier.type == variable->widens_to && !earlier.is_optional;
+  };
+  if (std::ranges::none_of(schema.inputs, is_wide)) {
+    malformed("{} must come after a required input of the type {}, which its own widens to",
+              input.name, variable->widens_to);
+  }
+}
+
 void parse_operands(const toml::table& table, Schema& schema) {
   const std::vector<const toml::table*> inputs = list_key<toml::table>(table, "inputs");
   for (const toml::table* input : inputs) {
@@ -220,6 +235,7 @@ void parse_operands(const toml::table& table, Schema& schema) {
     if (input_named(schema, schema.inputs.back().name) != schema.inputs.size() - 1) {
       malformed("two inputs are named {}", schema.inputs.back().name);
     }
+    require_wide_input(schema, schema.inputs.back());
     const bool may_be_variadic =
         input == inputs.back() && schema.operator_class == OperatorClass::runtime;
     if (schema.inputs.back().is_variadic && !may_be_variadic) {

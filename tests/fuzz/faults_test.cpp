@@ -36,6 +36,26 @@ TEST_CASE("a user's schema must be sound, and fit the shape rule that it borrows
   CHECK(schema_refusal("'f32'", shape, "1e19") == Contains("must be an integer"));
 }
 
+TEST_CASE("a schema that registers has dtypes for the tools to try") {
+  const auto refusal_with = [](std::string_view type) {
+    constexpr const char* text = R"(schema
+format = 1
+[[operator]]
+name = "zz.typed"
+class = "core"
+shape = "same"
+types = {{ T = ["f32"], W = {{ widens_to = "T" }} }}
+inputs = [{{ name = "x", type = "{}" }}]
+outputs = [{{ name = "y", type = "f32" }}]
+attributes = [{{ name = "dtype", type = "real", default = 1.0 }}]
+tolerance.kind = "exact"
+cases = [{{ inputs.x = [2] }}])";
+    return refusal(small_files_target, fmt::format(text, type));
+  };
+  CHECK(refusal_with("f32") == "");
+  CHECK(refusal_with("W") == Contains("after a required input of the type T"));
+}
+
 TEST_CASE("planning a convolution takes no memory in step with its weights") {
   CHECK(onnx_refusal("Conv f32[1,1,4294967296] f32[2,1,4294967296]") == "");
   CHECK(onnx_refusal("Conv f32[1,1099511627776,3] f32[2,1099511627776,3]") == "");
